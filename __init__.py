@@ -1,0 +1,36 @@
+"""Multi-label emotion recognition with Demux and MEmo.
+
+Names load on first use, so that the command line starts without torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "DemuxConfig": "registration",
+    "DemuxModel": "registration",
+    "EmoTokenizer": "registration",
+    "EmotionClassifier": "inference.classifier",
+    "EmotionMetrics": "training.metrics",
+    "EmotionTrainer": "training.trainer",
+    "EmotionTrainingArguments": "training.arguments",
+    "InputError": "errors",
+    "MemoConfig": "registration",
+    "MemoModel": "registration",
+    "build_model": "training.build",
+    "load_goemotions": "corpora.goemotions",
+    "load_semeval": "corpora.semeval",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,54 @@
+"""`demux-memo`: picks the command, and turns users' errors into one message."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..errors import InputError
+
+COMMANDS = ("train",)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="demux-memo", description="Multi-label emotion recognition.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f".{name}", __package__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    if argv[:1] == ["train"] and not {"-h", "--help"} & set(argv):
+        args = parser.parse_args(["train"])
+        args.arguments = argv[1:]  # transformers' own parser reads these
+    else:
+        args = parser.parse_args(argv)
+
+    _set_up_logging()
+    try:
+        args.run(args)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        return 141
+    except (InputError, OSError) as error:
+        print(f"error: {error}", *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as error:
+        print("Interrupted.", *getattr(error, "__notes__", []), file=sys.stderr)
+        return 130
+    return 0
+
+
+def _set_up_logging() -> None:
+    """Our notes go to stderr, from the first process alone. The libraries send no telemetry and draw no idle bars."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    logger = logging.getLogger("demux_memo")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)

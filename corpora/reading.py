@@ -1,0 +1,98 @@
+"""The one table reader, which predict, evaluate, convert and train all use."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ..errors import InputError
+from .columns import TEXT_NAMES, simplify
+from .delimited import read_delimited
+from .json_files import read_json
+from .table import Row, Table
+from .text_files import TextFile
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "txt")
+_ALIASES = {"ndjson": "jsonl", "tab": "tsv", "pq": "parquet", "xlsm": "xlsx", "text": "txt"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the reader works out by itself unless it is told."""
+
+    text_column: str | None = None
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    has_header: bool = True
+
+
+def file_format(path: Path) -> str:
+    """The format that a file's extension names, looking through `.gz`."""
+    name = path.name.lower()
+    extension = name.removesuffix(".gz").rpartition(".")[2]
+    kind = _ALIASES.get(extension, extension)
+    if kind not in FORMATS:
+        raise InputError(f"{path.name} has no known extension. Use one of: {', '.join(FORMATS)}.")
+    if name.endswith(".gz") and kind in ("parquet", "xlsx"):
+        raise InputError(f"{path.name}: {kind} is compressed already, and cannot be gzipped too.")
+    return kind
+
+
+def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
+    """Open a CSV, TSV, JSONL, JSON, Parquet, XLSX or plain-text file. The text formats may be gzipped."""
+    path, options = Path(path).expanduser(), options or ReadOptions()
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
+    try:
+        codecs.lookup(options.encoding or "utf-8")
+    except LookupError as error:
+        raise InputError(f"Unknown encoding {options.encoding!r}.") from error
+    kind = options.format or file_format(path)
+    names = {simplify(options.text_column)} if options.text_column else set(TEXT_NAMES)
+    if kind == "parquet":
+        return _read_parquet(path)
+    if kind == "xlsx":
+        from .sheets import read_xlsx  # openpyxl is slow to import
+
+        return read_xlsx(path, options.sheet, names, options.has_header)
+    file = TextFile(path, options.encoding)
+    if kind in ("json", "jsonl"):
+        return read_json(file)
+    # Spreadsheets, and SemEval, save tab-separated tables as .txt.
+    if kind == "txt" and options.has_header and not _has_tabbed_header(file, names):
+        return _read_lines(file)
+    return read_delimited(file, "," if kind == "csv" else "\t", names, options.has_header)
+
+
+def _has_tabbed_header(file: TextFile, names: set[str]) -> bool:
+    with file.open() as stream:
+        first = next((line for line in islice(stream, 30) if "\t" in line.strip()), "")
+    return any(simplify(cell).strip('"') in names for cell in first.split("\t"))
+
+
+def _read_lines(file: TextFile) -> Table:
+    def rows() -> Iterator[tuple[int, Row]]:
+        with file.open() as stream:
+            yield from ((line, {"text": text.rstrip("\r\n")}) for line, text in enumerate(stream, 1))
+
+    return Table(file.path.name, ["text"], rows)
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def rows() -> Iterator[tuple[int, Row]]:
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            batches = file.iter_batches(batch_size=4096, use_threads=False)
+            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+
+    try:
+        schema = pq.read_schema(path)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{path.name} is not a whole Parquet file: {error}") from error
+    if len(set(schema.names)) < len(schema.names):
+        raise InputError(f"{path.name} has two columns of the same name.")
+    return Table(path.name, schema.names, rows, schema=schema)

@@ -1,0 +1,48 @@
+"""Opening a text file, gzipped or not, in whichever encoding it was saved."""
+
+import gzip
+import logging
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+SAMPLE_BYTES = 1 << 20
+# What spreadsheets and editors save in the languages that the models read. Anything else takes `encoding`.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1256", "mac-roman")
+
+
+class TextFile:
+    """A text file that can be read any number of times."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path = path
+        self.encoding = encoding or "utf-8"
+        if encoding is None:
+            with self._open("rb") as raw:
+                guess = chardet.detect(raw.read(SAMPLE_BYTES), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+            self.encoding = guess["encoding"] or "utf-8"
+            if not self.encoding.lower().startswith("utf"):
+                logger.info("Reading %s as %s. If that is wrong, pass --encoding.", path.name, self.encoding)
+
+    def open(self) -> Any:
+        """A context manager that gives the text, with its line ends untouched."""
+        return self._open("rt", encoding=self.encoding, newline="")
+
+    @contextmanager
+    def _open(self, mode: str, **options: Any) -> Iterator[IO[Any]]:
+        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            with opener(self.path, mode, **options) as stream:
+                yield stream
+        except UnicodeError as error:
+            raise InputError(f"{self.path.name} is not {self.encoding} text ({error}). Pass --encoding.") from error
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{self.path.name} is not a whole gzip file: {error}") from error

@@ -1,0 +1,1 @@
+"""What goes into a Hub repository beside the weights."""

@@ -1,0 +1,1 @@
+"""The predictor, file jobs, export and explanations."""

@@ -1,0 +1,41 @@
+"""Loading a pretrained encoder and its tokenizer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from ..errors import InputError, loading
+
+
+@contextmanager
+def loading_model(name: object) -> Iterator[None]:
+    """Give a short message if the model cannot be had, and keep transformers' report of unused heads quiet."""
+    verbosity = transformers_logging.get_verbosity()
+    transformers_logging.set_verbosity_error()
+    try:
+        with loading(f"the model {name}", "Check its name and your connection, or pass a local folder."):
+            yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+
+
+def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[Any, Any]:
+    """The encoder, in fp32, and its tokenizer. Weights that the backbone lacks are an error, never random."""
+    with loading_model(name):
+        encoder, report = auto_class.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if encoder.config.is_encoder_decoder or any(getattr(module, "is_causal", False) for module in encoder.modules()):
+        raise InputError(f"{name} is not an encoder: in a {encoder.config.model_type} model, a prompt cannot see the text.")
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        what = "all its weights" if auto_class is AutoModel else "a pretrained MLM head"
+        raise InputError(f"{name} does not have {what}: {missing[0]} is missing.")
+    if not tokenizer.is_fast:
+        raise InputError(f"{name} has no tokenizer.json, which is needed to find the labels' positions.")
+    encoder.config.name_or_path = ""  # it may be a local path, and it would be saved with the checkpoint
+    return encoder, tokenizer

@@ -1,0 +1,152 @@
+"""What Demux and MEmo share: the prompt around the text, windows over a long text, the head and calibration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .configuration_emo import EmoConfig
+from .prompts import Prompt, text_room
+
+WINDOWS_AT_ONCE = 32  # bounds the memory that one very long text takes
+
+
+@dataclass
+class EmotionOutput(ModelOutput):
+    """`logits` is [batch, labels]. `label_states` is [batch, labels, hidden], from Demux alone."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    label_states: Tensor | None = None
+
+
+class EmotionHead(nn.Module):
+    """The two-layer network of Eq. 7 and 8."""
+
+    def __init__(self, config: EmoConfig, outputs: int) -> None:
+        super().__init__()
+        size = config.encoder_config.hidden_size
+        self.hidden = nn.Linear(size, size)
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.output = nn.Linear(size, outputs)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(self.dropout(self.hidden(states.to(self.hidden.weight.dtype)).tanh()))
+
+
+def frame_texts(
+    input_ids: Tensor, attention_mask: Tensor | None, prompt: Prompt, window: int, pad_id: int
+) -> tuple[dict[str, Tensor], Tensor]:
+    """Cut each text into the fewest windows of equal size that fit, and put the prompt around each.
+
+    Returns the encoder's inputs, each [windows, tokens], and the row of the batch that each window came from.
+    """
+    new = input_ids.new_tensor
+    is_text = ~torch.isin(input_ids, new(prompt["skipped"]))
+    if attention_mask is not None:
+        is_text &= attention_mask.bool()
+    lengths = is_text.sum(1)  # [batch]
+    counts = (lengths - 1).clamp(min=0) // text_room(prompt, window) + 1  # [batch]
+    rows = torch.repeat_interleave(counts)  # [windows]
+    nth = torch.arange(len(rows), device=rows.device) - (counts.cumsum(0) - counts)[rows]
+    sizes = ((lengths[rows] + nth) // counts[rows])[:, None]  # [windows, 1]; those of one text add up to its length
+
+    start, after = len(prompt["before"]), len(prompt["after"])
+    position = torch.arange(start + int(sizes.max()) + after, device=rows.device)  # [tokens]
+    holds_text = (position >= start) & (position < start + sizes)  # [windows, tokens]
+    ids = torch.full_like(holds_text, pad_id, dtype=torch.long)
+    ids[:, :start] = new(prompt["before"])
+    ids[holds_text] = input_ids[is_text]
+    ids.scatter_(1, start + sizes + position[:after], new(prompt["after"]).expand(len(rows), -1))
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": (position < start + sizes + after).long(),
+        "token_type_ids": new(prompt["type_ids"])[position.clamp(max=start)].expand_as(ids),
+    }
+    return inputs, rows
+
+
+class EmoModel(PreTrainedModel):
+    """An encoder that reads a prompt and a text. Subclasses say how its states become logits."""
+
+    config_class: Any = EmoConfig
+    base_model_prefix = "encoder"
+    supports_gradient_checkpointing = True
+    _supports_sdpa = True
+    _supports_flash_attn = True
+    _auto_class = "AutoModel"
+
+    def __init__(self, config: EmoConfig, encoder: PreTrainedModel | None = None) -> None:
+        # Not every backbone has the default attention kernel, so the encoder chooses its own.
+        chosen = config.encoder_config._attn_implementation
+        super().__init__(config)
+        config.encoder_config._attn_implementation = chosen
+        self.encoder = encoder or self.encoder_class(config).from_config(config.encoder_config)
+        if hasattr(self.encoder, "pooler"):
+            self.encoder.pooler = None  # never used, and DDP refuses weights that get no gradient
+        module = type(self).__module__.rpartition(".")[2]
+        autos = ("AutoModel", "AutoModelForSequenceClassification")
+        config.auto_map = getattr(config, "auto_map", {}) | dict.fromkeys(autos, f"{module}.{type(self).__name__}")
+
+    @classmethod
+    def encoder_class(cls, config: EmoConfig) -> Any:
+        """The Auto class that builds the backbone."""
+        return AutoModel
+
+    def read_windows(self, inputs: dict[str, Tensor], prompt: Prompt) -> tuple[Tensor, Tensor | None]:
+        """Raw logits [windows, labels] and, if the model has them, label states [windows, labels, hidden]."""
+        raise NotImplementedError
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        prompt: Prompt | None = None,
+    ) -> EmotionOutput:
+        """Score a batch from `EmoTokenizer`. The sigmoid of `logits` is each label's probability.
+
+        A text of several windows gets each label's highest logit: an emotion counts wherever it is expressed.
+        With `labels` (0 or 1, [batch, labels]) the output has the binary cross-entropy as `loss`.
+        A `prompt` stands in for the checkpoint's own, and its logits are not calibrated.
+        """
+        config, calibration = self.config, None if prompt else self.config.calibration
+        prompt = prompt or config.prompt
+        pad_id = config.encoder_config.pad_token_id or 0
+        inputs, rows = frame_texts(input_ids, attention_mask, prompt, config.window, pad_id)
+        if getattr(config.encoder_config, "type_vocab_size", 0) < 2:
+            del inputs["token_type_ids"]
+
+        step = max(len(input_ids), WINDOWS_AT_ONCE)
+        parts = [
+            self.read_windows({key: value[at : at + step].to(self.device) for key, value in inputs.items()}, prompt)
+            for at in range(0, len(rows), step)
+        ]
+        logits = torch.cat([part for part, _ in parts]).float()
+        states = None if parts[0][1] is None else torch.cat([part for _, part in parts if part is not None])
+        if len(rows) > len(input_ids):
+            logits = _join_windows(logits, rows, "amax")
+            states = None if states is None else _join_windows(states, rows, "mean")
+
+        if calibration:
+            logits = logits * logits.new_tensor(calibration["scale"]) + logits.new_tensor(calibration["bias"])
+        loss = None if labels is None else nn.functional.binary_cross_entropy_with_logits(logits, labels.float())
+        return EmotionOutput(loss=loss, logits=logits, label_states=states)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Linear):  # the head, with torch's defaults; the encoder sees to its own layers
+            module.reset_parameters()
+
+
+def _join_windows(values: Tensor, rows: Tensor, how: str) -> Tensor:
+    joined = values.new_zeros(int(rows[-1]) + 1, *values.shape[1:])
+    index = rows.to(values.device).view(-1, *[1] * (values.dim() - 1)).expand_as(values)
+    return joined.scatter_reduce(0, index, values, how, include_self=False)
+
+
+def averaging_matrix(groups: list[list[int]], size: int) -> Tensor:
+    """[groups, size]: row i averages the entries that `groups[i]` lists."""
+    return torch.stack([torch.bincount(torch.tensor(group), minlength=size) / len(group) for group in groups])

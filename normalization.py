@@ -1,0 +1,103 @@
+"""Text normalisation. A checkpoint names its recipe, so what a recipe does to a text must never change."""
+
+import html
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+from .errors import InputError
+
+MAX_TEXT_LENGTH = 1_000_000
+LONGEST_EKPHRASIS_WORD = 200  # some of its patterns take time that grows with the square of a word's length
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_URL = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
+_HANDLE = re.compile(r"(?<!\w)@\w+")
+_HANDLES = re.compile(r"@user(?:\s+@user)+")
+_HASHTAG = re.compile(r"#(\w+)")
+_WORD_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])")
+_EMOJI_MODIFIER = re.compile("[\ufe0e\ufe0f\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
+_EMOJI_RUN = re.compile("([\u231a-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff])\\1*")
+
+
+def plain(text: str) -> str:
+    """Links and handles become placeholders, and hashtags become words. Needs only the standard library."""
+    text = _URL.sub("http", text)
+    text = _HANDLES.sub("@user", _HANDLE.sub("@user", text))
+    return _HASHTAG.sub(lambda tag: " #" + _WORD_BREAK.sub(" ", tag[1]), text)
+
+
+def ekphrasis(text: str) -> str:
+    """The paper's recipe, without the tags that ekphrasis would put in the text."""
+    processor = _ekphrasis_processor()
+    text = re.sub(rf"(\S{{{LONGEST_EKPHRASIS_WORD}}})", r"\1 ", text)
+    for kind in ("url", "email", "phone", "user"):
+        text = processor.regexes[kind].sub(f" {kind} ", text)
+    text = _HASHTAG.sub(lambda tag: f" {_hashtag_words(tag[1])} ", text)
+    text = re.sub(r"([^\W\d])\1{2,}", r"\1\1", text)
+    text = processor.regexes["repeat_puncts"].sub(processor.handle_repeated_puncts, text)
+    return " ".join(processor.pre_process_doc(text.replace("’", "'")))
+
+
+RECIPES: dict[str, Callable[[str], str]] = {"plain": plain, "ekphrasis": ekphrasis}
+
+
+def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> str:
+    """Apply a recipe, and name the emoji that the vocabulary lacks.
+
+    >>> normalize("@sam #BestDay 🎉🎉", "plain", lambda emoji: False)
+    '@user #Best Day party popper'
+    """
+    check_length(text)
+    text = _SURROGATE.sub(" ", html.unescape(text)).replace("\\n", " ")
+    if not text.isascii():
+        text = _FLAG.sub(" flag ", _EMOJI_MODIFIER.sub("", text))
+        text = _EMOJI_RUN.sub(lambda run: f" {run[1] if in_vocabulary(run[1]) else _name(run[1])} ", text)
+    return " ".join(RECIPES[recipe](text).split())
+
+
+def check_length(text: str) -> None:
+    """Refuse a text past the limit."""
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"A text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}. Split it.")
+
+
+def _name(emoji: str) -> str:
+    return unicodedata.name(emoji, emoji).lower()
+
+
+@cache
+def _ekphrasis_processor() -> Any:
+    # Inside `try`, transformers does not demand the package of every checkpoint that ships this file.
+    try:
+        from ekphrasis.classes.preprocessor import TextPreProcessor
+        from ekphrasis.classes.tokenizer import SocialTokenizer
+    except ImportError as error:
+        raise ImportError("This checkpoint normalises with ekphrasis: pip install ekphrasis wordsegment") from error
+    # Any other mode, or unpack_hashtags, would download word statistics from a private server.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about its own patterns
+        tokenize = SocialTokenizer(lowercase=True).tokenize
+        return TextPreProcessor(mode="fast", unpack_contractions=True, tokenizer=tokenize)
+
+
+@cache
+def _segmenter() -> Any:
+    try:
+        from wordsegment import Segmenter
+    except ImportError as error:
+        raise ImportError("This checkpoint splits hashtags with wordsegment: pip install wordsegment") from error
+    segmenter = Segmenter()
+    segmenter.load()
+    return segmenter
+
+
+@lru_cache(maxsize=65_536)
+def _hashtag_words(tag: str) -> str:
+    # The word counts are English, and wordsegment drops every other letter.
+    if tag.isascii() and tag.isalpha() and tag.islower() and len(tag) <= 50:
+        return " ".join(_segmenter().segment(tag))
+    return _WORD_BREAK.sub(" ", tag)

@@ -1,0 +1,63 @@
+"""The backbone's tokenizer, with the checkpoint's normalisation in front of it."""
+
+from typing import Any
+
+from tokenizers import Encoding, Tokenizer, normalizers
+from transformers import BatchEncoding, TokenizersBackend
+
+from .errors import InputError
+from .normalization import RECIPES, normalize
+
+
+class EmoTokenizer(TokenizersBackend):
+    """Raw text in, its tokens out. The model adds the prompt, and reads a long text in windows.
+
+    Special tokens that a user writes, such as `[MASK]` or `</s>`, are spelled out like any other text.
+    """
+
+    model_input_names = ["input_ids", "attention_mask"]
+    _auto_class = "AutoTokenizer"
+
+    def __init__(self, *args: Any, normalization: str = "plain", **kwargs: Any) -> None:
+        if normalization not in RECIPES:
+            raise InputError(f"Unknown normalization {normalization!r}. Choose from: {', '.join(RECIPES)}.")
+        self.normalization = normalization
+        super().__init__(*args, normalization=normalization, **{**kwargs, "split_special_tokens": True})
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        # tokenizer.json is complete. The base class would rebuild it from its vocabulary, as for a named model.
+        return kwargs
+
+    @classmethod
+    def from_backbone(cls, tokenizer: Any, normalization: str) -> "EmoTokenizer":
+        """Wrap the tokenizer that `AutoTokenizer` gives for a backbone."""
+        backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True
+        # Unigram vocabularies hold the special tokens as ordinary pieces too. A space inside keeps them from matching.
+        breaks = [
+            normalizers.Replace(token, f"{token[0]} {token[1:]}")
+            for token in tokenizer.all_special_tokens
+            if backend.token_to_id(token) in backend.encode(token, add_special_tokens=False).ids
+        ]
+        if breaks:
+            backend.normalizer = normalizers.Sequence([*filter(None, [backend.normalizer]), *breaks])
+        return cls(tokenizer_object=backend, normalization=normalization, **tokenizer.special_tokens_map)
+
+    def normalize(self, text: str) -> str:
+        """The text as the model sees it."""
+        return normalize(text, self.normalization, lambda emoji: self._tokenizer.token_to_id(emoji) is not None)
+
+    def encode_verbatim(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> Encoding:
+        """Tokenize without normalising, as a prompt needs."""
+        return super()._encode_plus(text, pair, add_special_tokens=add_special_tokens).encodings[0]
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
+        texts = [text] if isinstance(text, str) else list(text)
+        if text_pair is not None or kwargs.get("is_split_into_words") or not all(isinstance(t, str) for t in texts):
+            raise InputError("This tokenizer takes a string or a list of strings: no pairs, word lists or None.")
+        # With a space before it, the first word is spelled like the others in byte-level vocabularies.
+        texts = [f" {self.normalize(one)}".rstrip() for one in texts]
+        return super()._encode_plus(texts[0] if isinstance(text, str) else texts, **kwargs)

@@ -1,0 +1,1 @@
+"""Losses, priors, the Trainer, metrics and calibration."""

@@ -1,0 +1,132 @@
+"""Making a model to train: on a pretrained encoder, or onward from one of our checkpoints."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PreTrainedConfig
+
+from ..configuration_emo import MAX_LABELS
+from ..corpora.columns import listing, simplify
+from ..errors import InputError
+from ..inference.backbones import load_backbone, loading_model
+from ..inference.loading import load_checkpoint, starter_names
+from ..prompts import WORDINGS, demux_prompt, memo_prompt, text_room
+from ..registration import MODELS, EmoTokenizer
+
+DEFAULT_MAX_LENGTH = 128
+
+
+def build_model(
+    model_name_or_path: str,
+    labels: Sequence[str],
+    *,
+    model_type: str | None = None,
+    memo_head: str | None = None,
+    normalization: str | None = None,
+    max_length: int | None = None,
+    prompt_language: str | None = None,
+    prompt: str | None = None,
+    label_separator: str | None = None,
+    label_words: Mapping[str, str] | None = None,
+) -> tuple[Any, EmoTokenizer]:
+    """A model for these labels, and its tokenizer. The options are those of `ModelOptions`.
+
+    From one of our checkpoints, what is not given stays as it was, and so do the weights: Demux keeps its head,
+    and MEmo the head's rows for the labels that it already knows.
+
+    >>> model, tokenizer = build_model("google-bert/bert-base-uncased", ["anger", "joy", "relief"])
+    """
+    labels = list(labels)
+    _check_labels(labels, label_words or {})
+    source, own_tokenizer = load_checkpoint(model_name_or_path) if _is_ours(model_name_or_path) else (None, None)
+    old = source.config if source else None
+    model_type = model_type or (old.model_type if old else "demux")
+    head = memo_head or getattr(old, "head", "classifier")
+    if model_type not in MODELS or head not in ("classifier", "mlm") or prompt_language not in (None, *WORDINGS):
+        raise InputError("model_type is demux or memo, memo_head is classifier or mlm, prompt_language is en, es or ar.")
+    if memo_head and model_type == "demux":
+        raise InputError("memo_head is for MEmo. Pass --model_type memo.")
+    if old and (model_type, head) != (old.model_type, getattr(old, "head", head)):
+        raise InputError(f"{model_name_or_path} is a {old.model_type} checkpoint, and its type and head cannot change.")
+
+    model_class = MODELS[model_type]
+    config = model_class.config_class(
+        id2label=dict(enumerate(labels)),
+        label2id={label: index for index, label in enumerate(labels)},
+        window=max_length or (old.window if old else DEFAULT_MAX_LENGTH),
+        **({"head": head} if model_type == "memo" else {}),
+    )
+    if source and own_tokenizer:
+        encoder, backbone_tokenizer = source.encoder, own_tokenizer
+        normalization = normalization or own_tokenizer.normalization
+    else:
+        encoder, backbone_tokenizer = load_backbone(model_name_or_path, model_class.encoder_class(config))
+    tokenizer = EmoTokenizer.from_backbone(backbone_tokenizer, normalization or "plain")
+    config.encoder_config, config.pad_token_id = encoder.config, tokenizer.pad_token_id
+    config.bos_token_id, config.eos_token_id = tokenizer.bos_token_id, tokenizer.eos_token_id
+    # RoBERTa's family spends the first positions on padding.
+    padding = getattr(getattr(encoder.base_model, "embeddings", None), "padding_idx", -1) + 1
+    if config.window > (limit := getattr(encoder.config, "max_position_embeddings", 512) - padding):
+        raise InputError(f"max_length is {config.window}, and this backbone reads at most {limit} tokens.")
+
+    language = WORDINGS[prompt_language or "en"]
+    inherit = old is not None and prompt_language is None
+    known = dict(zip(old.labels, old.label_words, strict=True)) if old and inherit else {}
+    words = {simplify(label): word for label, word in (language.words | known | dict(label_words or {})).items()}
+    config.label_words = [words.get(simplify(label), label.replace("_", " ")) for label in labels]
+    if len(set(config.label_words)) < len(labels):
+        raise InputError("Two labels have the same word, so the model could not tell them apart.")
+    if model_type == "demux":
+        wording = {"template": "{labels}", "separator": " ", "conjunction": language.conjunction}
+    else:
+        wording = {"template": language.memo}
+    given = {"template": prompt, "separator": label_separator}
+    wording |= old.prompt["wording"] if old and inherit else {}
+    wording |= {key: value for key, value in given.items() if value and key in wording}
+    if model_type == "demux":
+        config.prompt = demux_prompt(tokenizer, config.label_words, **wording)
+    else:
+        config.prompt = memo_prompt(tokenizer, config.label_words if head == "mlm" else [], **wording)
+    text_room(config.prompt, config.window)
+
+    is_local = Path(model_name_or_path).expanduser().exists()
+    config.training_record = {
+        "base_model": old.training_record.get("base_model") if old else None if is_local else model_name_or_path,
+        "datasets": old.training_record.get("datasets", []) if old else [],  # their terms still apply
+    }
+    model = model_class(config, encoder)
+    model.backbone_name = None if source else model_name_or_path  # what an adapter of this model merges into
+    if source and hasattr(source, "head"):
+        _carry_head(source, model)
+    return model, tokenizer
+
+
+def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
+    if not 0 < len(labels) <= MAX_LABELS:
+        raise InputError(f"There are {len(labels)} labels, and a model takes 1 to {MAX_LABELS}: {listing(labels)}.")
+    names = set(map(simplify, labels))
+    if len(names) < len(labels) or any(not label.strip() or ";" in label for label in labels):
+        raise InputError(f"Labels must differ, and none may be blank or hold a semicolon: {listing(labels)}.")
+    if unknown := [label for label in label_words if simplify(label) not in names]:
+        raise InputError(f"label_words names the unknown label {listing(unknown)}. The labels are: {listing(labels)}.")
+
+
+def _is_ours(name: str) -> bool:
+    if name in starter_names():
+        return True
+    with loading_model(name):
+        return PreTrainedConfig.get_config_dict(name)[0].get("model_type") in MODELS
+
+
+@torch.no_grad()
+def _carry_head(source: Any, model: Any) -> None:
+    if model.config.model_type == "demux":
+        model.head = source.head
+        return
+    model.head.hidden = source.head.hidden
+    for label, row in model.config.label2id.items():
+        if (old_row := source.config.label2id.get(label)) is not None:
+            model.head.output.weight[row] = source.head.output.weight[old_row]
+            model.head.output.bias[row] = source.head.output.bias[old_row]

@@ -1,0 +1,42 @@
+"""Calibration and thresholds from dev data. Each label borrows from the others, since a rare one has few examples."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from ..inference.scoring import row_jaccard
+
+# Standard deviations of the Gaussian priors: on what all labels share, and on how far each may depart from that.
+SHARED_SCALE_SD, SHARED_BIAS_SD = 0.5, 1.0
+LABEL_SCALE_SD, LABEL_BIAS_SD = 0.15, 0.5
+GRID = np.arange(0.05, 0.755, 0.01)
+SMOOTHING = 0.05
+
+
+def fit_calibration(logits: np.ndarray, gold: np.ndarray) -> dict[str, list[float]]:
+    """Platt scaling for each label, shrunk towards one shared scale and bias, and those towards no change."""
+    logits, count = logits.astype(np.float64), gold.shape[1]
+    sd = np.array([[SHARED_SCALE_SD] + [LABEL_SCALE_SD] * count, [SHARED_BIAS_SD] + [LABEL_BIAS_SD] * count])
+
+    def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        log_scale, bias = flat.reshape(sd.shape) * sd
+        return np.exp(log_scale[0] + log_scale[1:]), bias[0] + bias[1:]  # a positive scale keeps the ranking
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        scale, bias = unpack(flat)
+        z = scale * logits + bias  # [texts, labels]
+        residual = expit(z) - gold
+        by_label = np.stack([(residual * scale * logits).sum(0), residual.sum(0)])
+        gradient = np.column_stack([by_label.sum(1), by_label]) * sd
+        return (np.logaddexp(0, z) - gold * z).sum() + flat @ flat / 2, gradient.ravel() + flat
+
+    scale, bias = unpack(minimize(objective, np.zeros(sd.size), jac=True, method="L-BFGS-B").x)
+    return {"scale": scale.round(5).tolist(), "bias": bias.round(5).tolist()}
+
+
+def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:
+    """One threshold for all labels, at the peak of the smoothed Jaccard curve."""
+    jaccard = np.array([row_jaccard(scores >= threshold, gold).mean() for threshold in GRID])
+    kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2)
+    shared = GRID[(kernel @ jaccard / kernel.sum(1)).argmax()]
+    return [round(float(shared), 3)] * gold.shape[1]

@@ -1,0 +1,73 @@
+"""From the data flags to labelled train, validation and test splits."""
+
+import logging
+from typing import Any
+
+import datasets
+import numpy as np
+
+from ..corpora.columns import listing
+from ..corpora.goemotions import load_goemotions
+from ..corpora.labels import LabelledTexts, from_dataset, labelled_texts
+from ..corpora.reading import ReadOptions, read_table
+from ..corpora.semeval import load_semeval
+from ..errors import InputError, loading
+from .options import DataOptions
+
+logger = logging.getLogger(__name__)
+
+
+def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool) -> dict[str, LabelledTexts]:
+    """The splits that the run needs. With `hold_out` and no validation data, a tenth of the texts becomes it."""
+    if (options.dataset is None) == (options.train_file is None):
+        raise InputError("Pass either --dataset or --train_file.")
+    if options.language and options.dataset != "semeval":
+        raise InputError("--language picks SemEval's languages. For the language of the prompt, use --prompt_language.")
+    sources: dict[str, Any] = dict(_load_dataset(options)) if options.dataset else {}
+    files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
+    sources |= {split: path for split, path in files.items() if path}
+    if "validation" not in sources and "dev" in sources:
+        sources["validation"] = sources["dev"]
+    for split in ("train", "test") if with_test else ("train",):
+        if split not in sources:
+            raise InputError(f"There is no labelled {split} split, only {listing(list(sources))}. Pass --{split}_file.")
+
+    names = options.labels and [name.strip() for item in options.labels for name in item.split(",")]
+    splits = {}
+    for split in ("train", "validation", "test") if with_test else ("train", "validation"):
+        if split in sources:
+            splits[split] = _read(sources[split], split, options, names)
+            names = splits[split].names
+
+    random, train = np.random.default_rng(seed), splits["train"]
+    if hold_out and "validation" not in splits:
+        distinct = list(dict.fromkeys(train.texts))  # copies of a text stay on one side
+        if len(distinct) < 2:
+            raise InputError("One text is too few to hold out validation data. Add rows, or pass --validation_file.")
+        held = {distinct[at] for at in random.permutation(len(distinct))[: max(1, len(distinct) // 10)]}
+        is_held = np.array([text in held for text in train.texts])
+        splits["validation"], train = train.select(np.flatnonzero(is_held)), train.select(np.flatnonzero(~is_held))
+        logger.info("Holding out %d rows for validation.", is_held.sum())
+    if options.max_train_samples is not None:
+        if options.max_train_samples < 1:
+            raise InputError("max_train_samples must be above 0.")
+        train = train.select(random.permutation(len(train))[: options.max_train_samples])
+    logger.info("%d training rows, with the labels: %s.", len(train), ", ".join(train.names))
+    return splits | {"train": train}
+
+
+def _load_dataset(options: DataOptions) -> Any:
+    if options.dataset == "semeval":
+        return load_semeval(options.language or "en", options.data_dir)
+    if options.dataset == "goemotions":
+        return load_goemotions(options.data_dir)
+    with loading(f"the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."):
+        return datasets.load_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
+
+
+def _read(source: Any, split: str, options: DataOptions, names: list[str] | None) -> LabelledTexts:
+    columns: dict[str, Any] = {"text_column": options.text_column, "label_columns": options.label_columns}
+    if not isinstance(source, str):
+        return from_dataset(source, f"the {split} split", names=names, **columns)
+    reading = ReadOptions(options.text_column, encoding=options.encoding, has_header=not options.no_header)
+    return labelled_texts(read_table(source, reading), names=names, **columns)

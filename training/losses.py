@@ -1,0 +1,92 @@
+"""The label-correlation losses: Eq. 1, 2 and 5 of the Demux paper."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+EXP_LIMIT = 20.0
+
+
+@dataclass
+class EmotionLoss:
+    """Eq. 5: `(1 - alpha) * BCE + alpha * local + beta * global`. A term that is off has no weight.
+
+    Args:
+        local: "none", "inter", "intra" or "both".
+        form: What the local term compares. See `local_loss`.
+        pair_prior: c of the pair weights f = 1 - c and f' = c, [labels, labels]. None weighs each pair by 1.
+        global_prior: c of Eq. 1, [labels, labels]. None turns the global term off.
+    """
+
+    local: str = "intra"
+    form: str = "experiments"
+    pair_prior: Tensor | None = None
+    global_prior: Tensor | None = None
+    alpha: float = 0.2
+    beta: float = 0.1
+
+    def __call__(self, logits: Tensor, labels: Tensor, states: Tensor | None = None) -> Tensor:
+        """`logits` and `labels` are [batch, labels], and `states` is [batch, labels, hidden]."""
+        with torch.autocast(logits.device.type, enabled=False):
+            logits, labels = logits.float(), labels.float()
+            loss = functional.binary_cross_entropy_with_logits(logits, labels)
+            if self.local != "none":
+                local = local_loss(logits, labels, states, self.local, self.form, self.pair_prior)
+                loss = (1 - self.alpha) * loss + self.alpha * local
+            if self.global_prior is not None:
+                loss = loss + self.beta * global_loss(_cosines(states), self.global_prior.to(logits))
+            return loss
+
+
+def global_loss(cosines: Tensor, prior: Tensor) -> Tensor:
+    """Eq. 1, averaged over the batch. `cosines` is [batch, labels, labels]."""
+    off_diagonal = 1 - torch.eye(len(prior)).to(prior)
+    return _pair_mean((cosines - prior) ** 2, off_diagonal.expand_as(cosines)).mean()
+
+
+def local_loss(
+    logits: Tensor, labels: Tensor, states: Tensor | None, group: str, form: str, prior: Tensor | None
+) -> Tensor:
+    """Eq. 2, averaged over the batch. A group without a pair adds nothing.
+
+    `form` is "probabilities" (Eq. 3 as printed), "logits" (Eq. 3 on logits), "cosine" (Eq. 4) or "experiments":
+    what the authors ran, where intra takes logits and divides by a group's size squared.
+    """
+    present, absent = labels, 1 - labels  # [batch, labels]
+    f, f_prime = (1.0, 1.0) if prior is None else (1 - prior.to(logits), prior.to(logits))
+
+    def inter() -> Tensor:
+        r = logits if form == "logits" else logits.sigmoid()
+        similarity = _cosines(states) if form == "cosine" else _exp(r[:, :, None] - r[:, None, :])
+        return _pair_mean(f * similarity, absent[:, :, None] * present[:, None, :])
+
+    def intra(members: Tensor, sign: int) -> Tensor:
+        r = sign * (logits.sigmoid() if form == "probabilities" else logits)
+        distance = -_cosines(states) if form == "cosine" else _exp(r[:, :, None] + r[:, None, :])
+        pairs = (members[:, :, None] * members[:, None, :]).tril(-1)  # [batch, labels, labels], i > j
+        return _pair_mean(f_prime * distance, pairs, members.sum(1) ** 2 if form == "experiments" else None)
+
+    terms = []
+    if group in ("inter", "both"):
+        terms.append(inter())
+    if group in ("intra", "both"):
+        terms.append((intra(absent, 1) + intra(present, -1)) / 2)
+    return torch.stack(terms).mean()
+
+
+def _pair_mean(values: Tensor, pairs: Tensor, divisor: Tensor | None = None) -> Tensor:
+    divisor = pairs.sum((1, 2)) if divisor is None else divisor
+    return (values * pairs).sum((1, 2)) / divisor.clamp(min=1)  # [batch]
+
+
+def _cosines(states: Tensor | None) -> Tensor:
+    assert states is not None, "only Demux has a state per label"
+    unit = functional.normalize(states.float(), dim=-1)
+    return unit @ unit.mT
+
+
+def _exp(x: Tensor) -> Tensor:
+    """exp, continued along its tangent past EXP_LIMIT: large logits keep a finite loss and a gradient."""
+    return x.clamp(max=EXP_LIMIT).exp() * (1 + (x - EXP_LIMIT).relu())

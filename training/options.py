@@ -1,0 +1,74 @@
+"""The training flags that demux-memo adds. Plain dataclasses, so that `--help` needs no heavy import."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def option(default: Any, text: str, *choices: str) -> Any:
+    """A field that `HfArgumentParser` turns into a flag."""
+    return field(default=default, metadata={"help": text, **({"choices": choices} if choices else {})})
+
+
+@dataclass
+class ModelOptions:
+    """Model"""
+
+    model_name_or_path: str = option(
+        "google-bert/bert-base-uncased", "An encoder to start from, or a demux-memo checkpoint or starter."
+    )
+    model_type: str | None = option(None, "Default: the checkpoint's, else demux.", "demux", "memo")
+    memo_head: str | None = option(None, "MEmo's head. Default: a new classifier.", "classifier", "mlm")
+    normalization: str | None = option(None, "Default: plain. The paper uses ekphrasis.", "plain", "ekphrasis")
+    max_length: int | None = option(None, "Tokens read at once, with the prompt. Default: 128.")
+    prompt_language: str | None = option(None, "Default: the data set's one language, else en.", "en", "es", "ar")
+    prompt: str | None = option(None, "Your own prompt, holding {labels} for Demux or {mask} for MEmo.")
+    label_separator: str | None = option(None, "What stands between Demux's labels. Default: a space.")
+    label_words: list[str] | None = option(None, "Other words for labels in the prompt, each as label=word.")
+
+
+@dataclass
+class DataOptions:
+    """Data"""
+
+    dataset: str | None = option(None, "semeval, goemotions, or the id of a Hub data set.")
+    dataset_config: str | None = option(None, "The configuration of a Hub data set.")
+    language: list[str] | None = option(None, "SemEval's languages, mixed if several. Default: en.", "en", "es", "ar")
+    data_dir: str | None = option(None, "A folder or zip that holds the data set, in place of the download.")
+    train_file: str | None = option(None, "Your own table, in any format that predict reads.")
+    validation_file: str | None = option(None, "Default: a tenth of the training rows is held out.")
+    test_file: str | None = option(None, "Scored once at the end, with --do_predict.")
+    text_column: str | None = option(None, "Default: the obvious one.")
+    label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
+    labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
+    encoding: str | None = option(None, "The files' encoding. Default: detected.")
+    no_header: bool = option(False, "The files have no header row. Columns are then column_1, column_2, ...")
+    max_train_samples: int | None = option(None, "Train on this many rows, drawn with --seed.")
+
+
+@dataclass
+class RunOptions:
+    """Run"""
+
+    refit: bool = option(False, "After early stopping, train anew on train+dev for the best number of epochs.")
+    train_on_dev: bool = option(False, "Train on train+dev for --num_train_epochs. Scores stay raw, at 0.5.")
+    overwrite_output_dir: bool = option(False, "Replace the run that --output_dir holds.")
+
+
+@dataclass
+class RecipeOptions:
+    """Loss and recipe"""
+
+    local_loss: str = option("intra", "The local term of Eq. 2.", "none", "inter", "intra", "both")
+    local_form: str = option(
+        "experiments",
+        "What the local term compares. experiments is what the authors ran, probabilities is Eq. 3 as printed.",
+        *("experiments", "probabilities", "logits", "cosine"),
+    )
+    pair_weights: str = option("empirical", "The weights of label pairs.", "uniform", "empirical", "plutchik")
+    alpha: float = option(0.2, "The local term's weight.")
+    global_prior: str = option("none", "The prior of the global term, Eq. 1.", "none", "empirical", "plutchik")
+    beta: float = option(0.1, "The global term's weight.")
+    patience: int = option(5, "Stop after this many evaluations without a better Jaccard. 0 never stops.")
+    calibrate: bool = option(True, "Fit calibration and thresholds on dev data. --no_calibrate keeps the raw 0.5.")
+    lora_rank: int = option(0, "Train LoRA adapters of this rank on all linear layers. 0 trains every weight.")
+    save_adapter: bool = option(False, "With LoRA, also save the small adapter, in OUTPUT_DIR/adapter.")

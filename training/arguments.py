@@ -57,8 +57,9 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
             value, choices = getattr(self, spec.name), spec.metadata.get("choices")
             if choices and value not in choices:
                 raise InputError(f"{spec.name} is {value!r}. Choose from: {', '.join(choices)}.")
-        if not 0 <= self.alpha <= 1:
-            raise InputError(f"alpha is {self.alpha}, and must lie between 0 and 1.")
+        for name in ("alpha", "label_sampling"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} is {getattr(self, name)}, and must lie between 0 and 1.")
         for name in ("beta", "patience", "lora_rank", "learning_rate"):
             if (getattr(self, name) or 0) < 0:
                 raise InputError(f"{name} must not be negative.")

@@ -1,6 +1,6 @@
 """The label-correlation losses: Eq. 1, 2 and 5 of the Demux paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -38,6 +38,11 @@ class EmotionLoss:
             if self.global_prior is not None:
                 loss = loss + self.beta * global_loss(_cosines(states), self.global_prior.to(logits))
             return loss
+
+    def for_labels(self, chosen: list[int]) -> "EmotionLoss":
+        """The same loss over some of the labels, in this order."""
+        pair, overall = (c if c is None else c[chosen][:, chosen] for c in (self.pair_prior, self.global_prior))
+        return replace(self, pair_prior=pair, global_prior=overall)
 
 
 def global_loss(cosines: Tensor, prior: Tensor) -> Tensor:

@@ -68,6 +68,9 @@ class RecipeOptions:
     alpha: float = option(0.2, "The local term's weight.")
     global_prior: str = option("none", "The prior of the global term, Eq. 1.", "none", "empirical", "plutchik")
     beta: float = option(0.1, "The global term's weight.")
+    label_sampling: float = option(
+        0.0, "The share of Demux's batches that get a subset of the labels, shuffled, with synonyms."
+    )
     patience: int = option(5, "Stop after this many evaluations without a better Jaccard. 0 never stops.")
     calibrate: bool = option(True, "Fit calibration and thresholds on dev data. --no_calibrate keeps the raw 0.5.")
     lora_rank: int = option(0, "Train LoRA adapters of this rank on all linear layers. 0 trains every weight.")

@@ -19,6 +19,7 @@ from ..prompts import text_room
 from .arguments import EmotionTrainingArguments
 from .calibration import fit_calibration, fit_thresholds
 from .dropout import use_quick_dropout
+from .label_sampling import sample_prompt
 from .losses import EmotionLoss
 from .metrics import EmotionMetrics
 from .options import RecipeOptions
@@ -93,8 +94,12 @@ class EmotionTrainer(Trainer):
         self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
         """Eq. 5, as a mean over the batch."""
-        outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
-        loss = self.loss(outputs["logits"], inputs["labels"], outputs.get("label_states"))
+        prompt, objective, labels = None, self.loss, inputs["labels"]
+        if model.training and self.args.label_sampling and torch.rand(()) < self.args.label_sampling:
+            prompt, chosen = sample_prompt(self.processing_class, self.config)
+            objective, labels = self.loss.for_labels(chosen), labels[:, chosen]
+        outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], prompt=prompt)
+        loss = objective(outputs["logits"], labels, outputs.get("label_states"))
         return (loss, outputs) if return_outputs else loss
 
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> Any:
@@ -162,6 +167,8 @@ class EmotionTrainer(Trainer):
                 "MEmo has no state per label, so it cannot use the cosine form or the global loss. "
                 "Use Demux, or drop --local_form cosine and --global_prior."
             )
+        if self.config.model_type == "memo" and args.label_sampling:
+            raise InputError("MEmo has no labels in its prompt, so --label_sampling does not apply. Use Demux.")
         pair_prior = label_prior(args.pair_weights, self.config.labels, gold) if has_local else None
         global_prior = label_prior(args.global_prior, self.config.labels, gold)
         return EmotionLoss(args.local_loss, args.local_form, pair_prior, global_prior, args.alpha, args.beta)

@@ -1,6 +1,7 @@
 """The one table reader, which predict, evaluate, convert and train all use."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 from .columns import TEXT_NAMES, simplify
 from .delimited import read_delimited
+from .grids import MAX_TITLE_ROWS
 from .json_files import read_json
 from .table import Row, Table
 from .text_files import TextFile
@@ -58,18 +60,26 @@ def read_table(path: str | Path, options: ReadOptions | None = None) -> Table:
 
         return read_xlsx(path, options.sheet, names, options.has_header)
     file = TextFile(path, options.encoding)
+    if kind == "txt":
+        kind = _kind_of_text(file, names) if options.format is None else kind
+    if kind == "txt":
+        return _read_lines(file)
     if kind in ("json", "jsonl"):
         return read_json(file)
-    # Spreadsheets, and SemEval, save tab-separated tables as .txt.
-    if kind == "txt" and options.has_header and not _has_tabbed_header(file, names):
-        return _read_lines(file)
     return read_delimited(file, "," if kind == "csv" else "\t", names, options.has_header)
 
 
-def _has_tabbed_header(file: TextFile, names: set[str]) -> bool:
+def _kind_of_text(file: TextFile, names: set[str]) -> str:
+    """Spreadsheets and SemEval save tables as .txt, and a pipe has no extension. Prose has a space after a comma."""
     with file.open() as stream:
-        first = next((line for line in islice(stream, 30) if "\t" in line.strip()), "")
-    return any(simplify(cell).strip('"') in names for cell in first.split("\t"))
+        top = [line.strip() for line in islice(stream, MAX_TITLE_ROWS) if line.strip()] or [""]
+    if re.match(r'\[?\s*\{\s*"', "".join(top[:3])):
+        return "jsonl"
+    tabbed = next((line for line in top if "\t" in line), "").split("\t")
+    for kind, cells in (("tsv", tabbed), ("csv", re.split(r"[,;|](?! )", top[0]))):
+        if len(cells) > 1 and any(simplify(cell).strip('"') in names for cell in cells):
+            return kind
+    return "txt"
 
 
 def _read_lines(file: TextFile) -> Table:

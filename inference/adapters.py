@@ -25,7 +25,10 @@ ADAPTER_SETTINGS = "adapter.json"
 
 def weights_digest(module: torch.nn.Module) -> str:
     """A hash of the parameters' values. Their names and order, which transformers may change, play no part."""
-    digests = sorted(hashlib.sha256(p.detach().cpu().contiguous().numpy().data).digest() for p in module.parameters())
+    digests = sorted(
+        hashlib.sha256(weight.detach().cpu().flatten().view(torch.uint8).numpy().data).digest()
+        for weight in module.parameters()
+    )
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 

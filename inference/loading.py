@@ -10,16 +10,9 @@ from huggingface_hub import snapshot_download
 from ..configuration_emo import FORMAT_VERSION
 from ..errors import InputError
 from ..registration import MODELS, EmoTokenizer
+from ..starters import STARTERS, starter_names
 from .adapters import ADAPTER_WEIGHTS, merged_checkpoint
 from .backbones import loading_model
-
-STARTERS = Path(__file__).parent.parent / "starters"
-
-
-def starter_names() -> list[str]:
-    """The ready-made models."""
-    return sorted(path.parent.name for path in STARTERS.glob(f"*/{ADAPTER_WEIGHTS}"))
-
 
 def checkpoint_folder(name: str | Path) -> Path:
     """A local folder with the whole checkpoint. An adapter is merged into its backbone on first use."""

@@ -11,9 +11,10 @@ from ..configuration_emo import MAX_LABELS
 from ..corpora.columns import listing, simplify
 from ..errors import InputError
 from ..inference.backbones import load_backbone, loading_model
-from ..inference.loading import load_checkpoint, starter_names
+from ..inference.loading import load_checkpoint
 from ..prompts import WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
+from ..starters import starter_names
 
 DEFAULT_MAX_LENGTH = 128
 

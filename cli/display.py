@@ -1,0 +1,65 @@
+"""Results on stdout: tables with bars at a terminal, and JSONL in a pipe."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..corpora.writing import json_text
+
+BAR_WIDTH = 20
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: object, style: str = "") -> Text:
+    """A stranger's text, with no markup and no terminal escapes."""
+    return Text(_CONTROL.sub(" ", str(text)), style=style)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], lines: bool = False) -> None:
+    table = Table(*map(safe, header), box=box.SIMPLE_HEAD if not lines else box.HORIZONTALS, show_lines=lines)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else safe(cell) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 140).print(table)
+
+
+def print_jsonl(rows: Iterable[Any]) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(f"{json_text(row)}\n".encode(errors="backslashreplace") for row in rows)
+    sys.stdout.buffer.flush()
+
+
+def deliver(job: Any, labeller: Any) -> None:
+    """Run a job into its output file or, without one, onto stdout."""
+    if job.output is not None:
+        job.run(labeller)
+        return
+    for rows in job.labelled_rows(labeller):
+        if sys.stdout.isatty():
+            shown = [(str(row.get(job.text_column) or "")[:500], _bars(row, labeller.labels, job.prefix)) for row in rows]
+            print_table(["text", "emotions"], shown, lines=True)
+        else:
+            print_jsonl(rows)
+
+
+def _bars(row: dict[str, Any], labels: list[str], prefix: str) -> Text:
+    """The predicted labels, and the runner-up dimmed."""
+    scores = {label: row[f"{prefix}score_{label}"] for label in labels}
+    if None in scores.values():
+        return Text("(no scores)", style="dim")
+    predicted = row[f"{prefix}predicted"]
+    runner_up = sorted(scores.keys() - predicted, key=scores.__getitem__)[-1:]
+    width = max(map(len, labels))
+    lines = []
+    for label in predicted + runner_up:
+        block, style = ("█", "cyan") if label in predicted else ("░", "dim")
+        bar = block * round(max(scores[label], 0) * BAR_WIDTH)
+        lines.append(safe(f"{label:<{width}} {scores[label]:.2f} {bar}", style))
+    return Text("\n").join(lines)

@@ -1,0 +1,101 @@
+"""The flags that several commands share, and what they open."""
+
+import argparse
+import logging
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..corpora.reading import FORMATS, ReadOptions, read_table
+from ..corpora.table import Table, table_of
+from ..errors import InputError
+from ..starters import DEFAULT_MODEL
+
+logger = logging.getLogger(__name__)
+
+
+def path(text: str) -> Path:
+    """An argument that names a file."""
+    return Path(text).expanduser()
+
+
+def add_input(parser: argparse.ArgumentParser, required: bool) -> None:
+    group = parser.add_argument_group("input")
+    formats = ", ".join(FORMATS)
+    group.add_argument("--input", "-i", type=path, required=required, help=f"A file ({formats}, .gz), or - for stdin.")
+    group.add_argument("--text-column", help="Default: the obvious one.")
+    group.add_argument("--input-format", choices=FORMATS, help="Default: by the extension.")
+    group.add_argument("--encoding", help="Default: detected.")
+    group.add_argument("--sheet", help="The sheet of an XLSX file. Default: the one with a text column.")
+    group.add_argument("--no-header", action="store_true", help="Name the columns column_1, column_2, ...")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--output", "-o", type=path, help="Its extension picks the format. Default: stdout.")
+    group.add_argument("--overwrite", action="store_true", help="Replace an existing output or a changed job.")
+    group.add_argument("--prefix", default="", help="Put this before the name of each new column.")
+    group.add_argument("--no-escape", action="store_true", help="In CSV and TSV, put no ' before a would-be formula.")
+
+
+def add_model(parser: argparse.ArgumentParser, default: str | None = DEFAULT_MODEL, labels: bool = True) -> Any:
+    group = parser.add_argument_group("model")
+    text = "A starter, a checkpoint's folder or a Hub id." + (f" Default: {default}." if default else "")
+    group.add_argument("--model", "-m", default=default, help=text)
+    if labels:
+        text = "A subset, new words or clusters, as in 'joy, awe; negative = anger, disgust, fear'."
+        group.add_argument("--labels", action="append", help=text)
+    text = "auto is half precision where that is fast. fp32 is exact."
+    group.add_argument("--precision", default="auto", choices=("auto", "fp32", "bf16", "fp16"), help=text)
+    group.add_argument("--device", help="cpu, cuda, cuda:1, mps, ... Default: the best one there is.")
+    return group
+
+
+def add_gold(parser: argparse.ArgumentParser) -> None:
+    text = "The gold labels: 0/1 columns, or one column of names. Default: the obvious ones."
+    parser.add_argument("--label-columns", nargs="+", metavar="COLUMN", help=text)
+
+
+@contextmanager
+def open_input(args: argparse.Namespace) -> Iterator[tuple[Table, Path | None]]:
+    """The table of the texts, the file or stdin, and its file if the user named one."""
+    texts = getattr(args, "texts", None)
+    options = ReadOptions(args.text_column, args.input_format, args.encoding, args.sheet, not args.no_header)
+    if texts and args.input:
+        raise InputError("Pass texts or --input, not both.")
+    if texts:
+        if len(texts) == 1 and texts[0].lower().removesuffix(".gz").endswith(FORMATS) and Path(texts[0]).is_file():
+            raise InputError(f"{texts[0]} is a file. To label its rows, pass --input {texts[0]}")
+        yield table_of("the texts", [{"text": text} for text in texts]), None
+    elif args.input and str(args.input) != "-" and not (args.input.is_fifo() or args.input.is_char_device()):
+        yield read_table(args.input, options), args.input
+    elif args.input is None and sys.stdin.isatty():
+        raise InputError("Pass some texts, or --input FILE, or pipe lines in.")
+    else:
+        with tempfile.TemporaryDirectory() as folder:  # a table is read more than once, and a pipe cannot be
+            copy = Path(folder) / "stdin.txt"
+            with copy.open("wb") as target:
+                pipe = sys.stdin.buffer if str(args.input or "-") == "-" else args.input.open("rb")
+                shutil.copyfileobj(pipe, target)
+            yield read_table(copy, options), None
+
+
+def load_classifier(args: argparse.Namespace) -> Any:
+    """The `EmotionClassifier` that the model flags name."""
+    from ..inference.classifier import EmotionClassifier
+
+    classifier = EmotionClassifier.from_pretrained(args.model, args.device, args.precision)
+    logger.info("%s on %s, in %s. %s", args.model, classifier.device, classifier.precision, classifier.terms or "")
+    return classifier
+
+
+def make_job(args: argparse.Namespace, table: Table, source: Path | None, **more: Any) -> Any:
+    """The `Job` that the input and output flags describe."""
+    from ..inference.jobs import Job
+
+    column = table.text_column(args.text_column)
+    return Job(table, column, args.output, source, args.overwrite, args.prefix, not args.no_escape, **more)

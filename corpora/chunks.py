@@ -1,0 +1,21 @@
+"""Cutting a stream into pieces of bounded memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+CHUNK_CHARACTERS = 2_000_000
+
+Item = TypeVar("Item")
+
+
+def chunks(items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+    """Runs of at most `most` items, shorter where their texts are long."""
+    chunk, characters = [], 0
+    for item in items:
+        chunk.append(item)
+        characters += size(item)
+        if len(chunk) == most or characters >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk

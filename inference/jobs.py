@@ -1,0 +1,161 @@
+"""File jobs: every input row comes back, in order, with its labels. They stream, and they resume."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..corpora.chunks import chunks
+from ..corpora.columns import as_text, listing
+from ..corpora.table import Row, Table
+from ..corpora.writing import open_writer, output_format
+from ..errors import InputError
+from ..normalization import check_length
+from .journal import open_journal, publish
+from .predictions import predicted_labels
+
+logger = logging.getLogger(__name__)
+
+CHUNK_ROWS = 1024  # the most work that a killed job loses
+
+
+@dataclass
+class Labeller:
+    """What a job applies to its rows.
+
+    Attributes:
+        score: From texts (None where missing) and their rows, to scores and decisions, each [rows, labels].
+        identity: All that decides the scores, by name. A job resumes only if none of it changed.
+    """
+
+    labels: list[str]
+    score: Callable[[list[str | None], list[Row]], tuple[np.ndarray, np.ndarray]]
+    identity: Callable[[], dict[str, Any]]
+
+
+@dataclass
+class Job:
+    """A table to label, and where the result goes. Making one checks all that needs no model.
+
+    Attributes:
+        source: The table's file, if it has one.
+        prefix: Put before the name of each new column.
+        check_row: Raises `InputError` for a row that the labeller could not take.
+    """
+
+    table: Table
+    text_column: str
+    output: Path | None = None
+    source: Path | None = None
+    overwrite: bool = False
+    prefix: str = ""
+    escape_formulas: bool = True
+    check_row: Callable[[Row], object] | None = None
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        if self.output is not None:
+            check_output(self.output, self.source, self.overwrite)
+            output_format(self.output)
+        self._added_columns([])
+        self._stamp = self._source_stamp()
+        self.size = 0
+        for line, row in self.table.rows():
+            try:
+                check_length(as_text(row.get(self.text_column)) or "")
+                if self.check_row:
+                    self.check_row(row)
+            except InputError as error:
+                raise self.table.error(line, error) from None
+            self.size += 1
+
+    def labelled_rows(self, labeller: Labeller) -> Iterator[list[Row]]:
+        """The finished rows, a chunk at a time, with nothing saved."""
+        added = self._added_columns(labeller.labels)
+        for rows, scores, decisions in self.scored_chunks(labeller):
+            yield list(_join(iter(rows), scores, decisions, labeller.labels, added))
+
+    def scored_chunks(self, labeller: Labeller, done: int = 0) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
+        """Rows with their scores and decisions, after the first `done`, under a progress bar."""
+        rows = (row for _, row in islice(self.table.rows(), done, None))
+        quiet = self.size <= CHUNK_ROWS
+        with tqdm(total=self.size, initial=done, unit=" rows", disable=quiet, mininterval=1, smoothing=0.1) as bar:
+            for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), CHUNK_ROWS):
+                yield chunk, *labeller.score([as_text(row.get(self.text_column)) for row in chunk], chunk)
+                bar.update(len(chunk))
+
+    def run(self, labeller: Labeller) -> None:
+        """Score every row into the journal, then write the output in one piece."""
+        assert self.output is not None
+        added = self._added_columns(labeller.labels)
+        writer = open_writer(self.output, self.table, added, self.escape_formulas)
+        identity = {"input": self._input_digest(), "labels": labeller.labels, **labeller.identity()}
+        with open_journal(self.output, identity, len(labeller.labels), self.overwrite) as journal:
+            if done := journal.recover():
+                logger.info("Carrying on after row %s.", f"{done:,}")
+            for _, scores, decisions in self.scored_chunks(labeller, done):
+                journal.append(scores, decisions)
+            rows = (row for _, row in self.table.rows())
+            joined = (_join(rows, b["scores"], b["decisions"], labeller.labels, added) for b in journal.blocks())
+            draft = journal.folder / "output.draft"
+            try:
+                writer.write(draft, (row for block in joined for row in block))
+                if self._source_stamp() != self._stamp:
+                    raise InputError(f"{self.table.name} changed while it was being labelled. Run with --overwrite.")
+                check_output(self.output, self.source, self.overwrite)
+                publish(draft, self.output)
+            finally:
+                draft.unlink(missing_ok=True)
+        logger.info("Wrote %s rows to %s.", f"{self.size:,}", self.output)
+
+    def _added_columns(self, labels: list[str]) -> list[str]:
+        added = [f"{self.prefix}predicted", *(f"{self.prefix}score_{label}" for label in labels)]
+        if taken := [name for name in added if name in self.table.columns]:
+            raise InputError(f"{self.table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
+        return added
+
+    def _input_digest(self) -> str:
+        """Of the rows as read, so that another sheet or encoding counts as a change and a mere copy does not."""
+        digest = hashlib.sha256(repr(self.text_column).encode())
+        for _, row in self.table.rows():
+            digest.update(ascii(row).encode())
+        return digest.hexdigest()
+
+    def _source_stamp(self) -> tuple[int, int] | None:
+        status = self.source and self.source.stat()
+        return (status.st_size, status.st_mtime_ns) if status else None
+
+
+def check_output(output: Path, source: Path | None, overwrite: bool) -> None:
+    """Refuse to write over the input ever, and over another file unasked."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file.")
+    if output.exists() and source is not None and output.samefile(source):
+        raise InputError(f"{output} is the input. Name another output.")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} exists. Pass --overwrite to replace it.")
+
+
+def classifier_labeller(classifier: Any, labels: Any = None) -> Labeller:
+    """A job's view of an `EmotionClassifier`."""
+    chosen = classifier.choose_labels(labels)
+    return Labeller(
+        list(chosen),
+        lambda texts, rows: classifier.score(texts, chosen),
+        lambda: {"model or precision": classifier.fingerprint, "clusters": chosen},
+    )
+
+
+def _join(
+    rows: Iterator[Row], scores: np.ndarray, decisions: np.ndarray, labels: list[str], added: list[str]
+) -> Iterator[Row]:
+    cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
+    # `rows` comes last, so that zip takes none from it after the block's end.
+    for predicted, values, row in zip(predicted_labels(labels, scores, decisions), cells, rows, strict=False):
+        yield row | dict(zip(added, [predicted, *values], strict=True))

@@ -13,6 +13,7 @@ _HOMES = {
     "DemuxModel": "registration",
     "EmoTokenizer": "registration",
     "EmotionClassifier": "inference.classifier",
+    "EmotionConverter": "conversion.converter",
     "EmotionMetrics": "training.metrics",
     "EmotionTrainer": "training.trainer",
     "EmotionTrainingArguments": "training.arguments",
@@ -21,7 +22,9 @@ _HOMES = {
     "MemoModel": "registration",
     "build_model": "training.build",
     "load_goemotions": "corpora.goemotions",
+    "load_isear": "corpora.single_label",
     "load_semeval": "corpora.semeval",
+    "load_tec": "corpora.single_label",
 }
 __all__ = list(_HOMES)
 

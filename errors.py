@@ -9,12 +9,21 @@ class InputError(ValueError):
 
 
 @contextmanager
-def loading(name: str, advice: str) -> Iterator[None]:
-    """Turn the many errors of a download or a damaged file into one short message."""
+def explaining(failure: str, advice: str) -> Iterator[None]:
+    """Turn the many errors of a transfer or a damaged file into one short message."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
         reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        raise InputError(f"Could not load {name}: {reason[:300]}\n{advice}") from error
+        raise InputError(f"{failure}: {reason[:300]}\n{advice}") from error
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Answer a missing optional package with the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"{error}. In the demux-memo checkout, run: pip install '.[{extra}]'") from error

@@ -1,6 +1,8 @@
 """What Demux and MEmo share: the prompt around the text, windows over a long text, the head and calibration."""
 
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,7 +11,9 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .configuration_emo import EmoConfig
+from .hub_upload import upload
 from .prompts import Prompt, text_room
+from .tokenization_emo import EmoTokenizer
 
 WINDOWS_AT_ONCE = 32  # bounds the memory that one very long text takes
 
@@ -78,6 +82,7 @@ class EmoModel(PreTrainedModel):
     _supports_sdpa = True
     _supports_flash_attn = True
     _auto_class = "AutoModel"
+    own_tokenizer: EmoTokenizer | None = None  # that of a model which has no folder yet
 
     def __init__(self, config: EmoConfig, encoder: PreTrainedModel | None = None) -> None:
         # Not every backbone has the default attention kernel, so the encoder chooses its own.
@@ -135,6 +140,22 @@ class EmoModel(PreTrainedModel):
             logits = logits * logits.new_tensor(calibration["scale"]) + logits.new_tensor(calibration["bias"])
         loss = None if labels is None else nn.functional.binary_cross_entropy_with_logits(logits, labels.float())
         return EmotionOutput(loss=loss, logits=logits, label_states=states)
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: str | None = None,
+        tokenizer: Any = None,
+        **commit: Any,
+    ) -> Any:
+        """Upload the model with its code and its tokenizer, in one commit. Private unless `private=False`."""
+        tokenizer = tokenizer or self.own_tokenizer or EmoTokenizer.from_pretrained(self.name_or_path, token=token)
+        with tempfile.TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+            return upload(Path(folder), repo_id, private, token, **commit)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):  # the head, with torch's defaults; the encoder sees to its own layers

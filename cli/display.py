@@ -43,7 +43,9 @@ def deliver(job: Any, labeller: Any) -> None:
         return
     for rows in job.labelled_rows(labeller):
         if sys.stdout.isatty():
-            shown = [(str(row.get(job.text_column) or "")[:500], _bars(row, labeller.labels, job.prefix)) for row in rows]
+            shown = [
+                (str(row.get(job.text_column) or "")[:500], _bars(row, labeller.labels, job.prefix)) for row in rows
+            ]
             print_table(["text", "emotions"], shown, lines=True)
         else:
             print_jsonl(rows)

@@ -29,10 +29,16 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_jsonl([result])
         return
-    rows = [[name, f"{result[key]:.1%}", "{:.1%} to {:.1%}".format(*result["intervals"][key])] for key, name in METRICS.items()]
+    rows = [
+        [name, f"{result[key]:.1%}", "{:.1%} to {:.1%}".format(*result["intervals"][key])]
+        for key, name in METRICS.items()
+    ]
     rows.append(["calibration error", f"{result['calibration_error']:.1%}", ""])
     print_table([f"{result['examples']:,} texts", "score", "95% interval"], rows)
     print_table(
         ["label", "support", *(name.replace("_", " ") for name in COLUMNS)],
-        [[label, row["support"], *(f"{row[key]:.1%}" for key in COLUMNS)] for label, row in result["per_label"].items()],
+        [
+            [label, row["support"], *(f"{row[key]:.1%}" for key in COLUMNS)]
+            for label, row in result["per_label"].items()
+        ],
     )

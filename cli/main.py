@@ -10,7 +10,7 @@ from importlib import import_module
 from .. import __version__
 from ..errors import InputError
 
-COMMANDS = ("predict", "evaluate", "train")
+COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "export", "push", "demo", "reproduce")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

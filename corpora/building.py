@@ -7,7 +7,7 @@ from typing import Any
 
 import datasets
 
-from ..errors import InputError, loading
+from ..errors import InputError, explaining
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def locate(data_dir: str | Path | None, name: str, url: str | None) -> Path:
     source = url if data_dir is None else str(Path(data_dir).expanduser().resolve())
     if data_dir is not None and Path(str(source)).is_dir():
         return Path(str(source))
-    with loading(name, f"Get {url} yourself, and pass it as --data_dir."):
+    with explaining(f"Could not load {name}", f"Get {url} yourself, and pass it as --data_dir."):
         return Path(datasets.DownloadManager().download_and_extract(source))
 
 

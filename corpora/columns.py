@@ -57,7 +57,9 @@ def text_column(columns: Sequence[str], sample: Sequence[Mapping[str, Any]], nam
     if len(columns) == 1:
         candidates = list(columns)
     if len(candidates) != 1:
-        raise InputError(f"Which column holds the text? Pass --text-column with one of: {listing(candidates or columns)}.")
+        raise InputError(
+            f"Which column holds the text? Pass --text-column with one of: {listing(candidates or columns)}."
+        )
     if not usual and _holds_sentences(candidates):
         raise InputError(
             f"The first row looks like a text, not a header: {listing(candidates)}. "

@@ -28,7 +28,9 @@ def read_delimited(file: TextFile, preferred: str, names: Collection[str], has_h
         layout = find_layout(sample, names)
         if layout.has_columns and all(cell.startswith(" ") for cell in sample[layout.header_at][1:]):
             dialect["skipinitialspace"] = True
-        options.append((layout if layout.named or layout.regularity > 0.5 else layout._replace(has_columns=False), dialect))
+        options.append(
+            (layout if layout.named or layout.regularity > 0.5 else layout._replace(has_columns=False), dialect)
+        )
         if delimiter == "\t":  # without quoting, one stray quote hides the rest of the sample
             options.append((find_layout(_sample(file, dialect | {"quoting": csv.QUOTE_NONE}), names), dialect))
     layout, dialect = max(options, key=lambda option: option[0][:3])

@@ -6,7 +6,7 @@ from typing import Any
 
 import datasets
 
-from ..errors import InputError, loading
+from ..errors import InputError, explaining
 from .building import build, find_file, locate
 from .reading import ReadOptions, read_table
 
@@ -45,5 +45,5 @@ def load_goemotions(data_dir: str | Path | None = None) -> datasets.DatasetDict:
     """GoEmotions, from the Hub or from a folder or zip with the authors' train.tsv, dev.tsv and test.tsv."""
     if data_dir is not None:
         return build(GoEmotions, ROWS, data_dir=str(data_dir))
-    with loading("GoEmotions", "Pass a folder with train.tsv, dev.tsv and test.tsv as --data_dir."):
+    with explaining("Could not load GoEmotions", "Pass a folder with train.tsv, dev.tsv and test.tsv as --data_dir."):
         return datasets.load_dataset(HUB_ID, "simplified")

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,25 +22,32 @@ _FLAGS |= {"1": True, "1.0": True, "1,0": True, "true": True, "yes": True, "y": 
 _UNLABELLED = "the label is NONE, which marks rows that nobody labelled. Use the gold file; for no emotion, write"
 
 
+class NoLabelsError(InputError):
+    """The table has no column that looks like gold labels."""
+
+
 @dataclass
 class LabelledTexts:
-    """Texts with their labels. `gold` is boolean, [texts, names], and `lines` says where each text stood."""
+    """Texts with their labels. `gold` is boolean, [texts, names], and `positions` are the texts' row numbers, from 0."""
 
     texts: list[str]
     names: list[str]
     gold: np.ndarray
-    lines: np.ndarray
+    positions: np.ndarray
+    model_labelled: bool = False
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def select(self, rows: Any) -> "LabelledTexts":
         """The rows at these positions."""
-        return LabelledTexts([self.texts[row] for row in rows], self.names, self.gold[rows], self.lines[rows])
+        return replace(
+            self, texts=[self.texts[row] for row in rows], gold=self.gold[rows], positions=self.positions[rows]
+        )
 
     def __add__(self, other: "LabelledTexts") -> "LabelledTexts":
-        gold, lines = np.concatenate([self.gold, other.gold]), np.concatenate([self.lines, other.lines])
-        return LabelledTexts(self.texts + other.texts, self.names, gold, lines)
+        gold, positions = np.concatenate([self.gold, other.gold]), np.concatenate([self.positions, other.positions])
+        return replace(self, texts=self.texts + other.texts, gold=gold, positions=positions)
 
 
 def from_dataset(dataset: Any, name: str = "the data set", **options: Any) -> LabelledTexts:
@@ -67,20 +74,19 @@ def labelled_texts(
         partial: Accept 0/1 columns for only some of `names`.
     """
     column = table.text_column(text_column)
-    others = [other for other in table.columns if other != column]
-    texts, lines, cells = [], [], {other: list[Any]() for other in others}
+    others = [other for other in table.columns if other != column and not other.startswith("score_")]
+    texts, lines, positions, cells = [], [], [], {other: list[Any]() for other in others}
     blank = 0
-    for line, row in table.rows():
-        try:
+    for position, (line, row) in enumerate(table.rows()):
+        with table.at(line):
             text = as_text(row.get(column))
             check_length(text or "")
-        except InputError as error:
-            raise table.error(line, error) from None
         if text is None:
             blank += 1
             continue
         texts.append(text)
         lines.append(line)
+        positions.append(position)
         for other in others:
             cells[other].append(row.get(other))
     if blank:
@@ -90,7 +96,7 @@ def labelled_texts(
 
     chosen = [named_column(others, name) for name in label_columns] if label_columns else _find_columns(cells, names)
     if not chosen:
-        raise InputError(
+        raise NoLabelsError(
             f"{table.name} has no labels: no column named 'labels', and no 0/1 columns"
             f"{f' for {listing(names)}' if names else ''}. Pass --label-columns with some of: {listing(table.columns)}."
         )
@@ -100,7 +106,7 @@ def labelled_texts(
         found, gold = _from_lists(table, lines, cells[chosen[0]], names or indexed, indexed or names)
     else:
         found, gold = _from_flags(table, lines, {name: cells[name] for name in chosen}, names, partial)
-    return LabelledTexts(texts, found, gold, np.array(lines))
+    return LabelledTexts(texts, found, gold, np.array(positions))
 
 
 def _find_columns(cells: dict[str, list[Any]], names: Sequence[str] | None) -> list[str]:
@@ -148,7 +154,7 @@ def _from_flags(
 def _from_lists(
     table: Table, lines: list[int], values: list[Any], names: Sequence[str] | None, indexed: Sequence[str] | None
 ) -> tuple[list[str], np.ndarray]:
-    rows = [_split(value) for value in values]
+    rows = [split_names(value) for value in values]
     known = {simplify(name) for name in names or ()}
     if indexed and len(indexed) > 1 and all(len(row) == len(indexed) and set(row) <= _FLAGS.keys() for row in rows):
         rows = [[name for name, flag in zip(indexed, row, strict=True) if _FLAGS[flag]] for row in rows]
@@ -176,7 +182,8 @@ def _from_lists(
     return list(names), gold
 
 
-def _split(value: Any) -> list[str]:
+def split_names(value: Any) -> list[str]:
+    """The label names in a list or a delimited string."""
     if isinstance(value, list):
         return [str(item).strip() for item in value if not is_blank(item)]
     # A list that pandas or NumPy wrote into a CSV cell keeps its brackets and quotes.

@@ -38,10 +38,10 @@ class SemEval2018(datasets.GeneratorBasedBuilder):
 
     def _generate_examples(self, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         table = read_table(path)
-        ids = {line: row["ID"] for line, row in table.rows()}
+        ids = [row["ID"] for _, row in table.rows()]
         data = labelled_texts(table, "Tweet", names=EMOTIONS)
-        for line, text, flags in zip(data.lines.tolist(), data.texts, data.gold.tolist(), strict=True):
-            yield line, {"ID": ids[line], "Tweet": text, **dict(zip(EMOTIONS, flags, strict=True))}
+        for at, text, flags in zip(data.positions.tolist(), data.texts, data.gold.tolist(), strict=True):
+            yield at, {"ID": ids[at], "Tweet": text, **dict(zip(EMOTIONS, flags, strict=True))}
 
 
 def load_semeval(language: str | Sequence[str] = "en", data_dir: str | Path | None = None) -> datasets.DatasetDict:
@@ -60,3 +60,15 @@ def load_semeval(language: str | Sequence[str] = "en", data_dir: str | Path | No
     ]
     shared = [split for split in SPLITS if all(split in part for part in parts)]
     return datasets.DatasetDict({split: datasets.concatenate_datasets([p[split] for p in parts]) for split in shared})
+
+
+def load_valence(language: str, split: str, data_dir: str | Path | None = None) -> datasets.Dataset:
+    """V-oc: `ID`, `Tweet` and `valence` (-3 to 3), which people labelled apart from the emotions."""
+    name = f"2018-Valence-oc-{language.title()}-{SPLITS[split]}.txt"
+    if (path := find_file(locate(data_dir, "SemEval-2018", URL), name)) is None:
+        raise InputError(f"{data_dir or URL} holds no {name}.")
+    rows = [row for _, row in read_table(path).rows()]
+    valences = [int(row["Intensity Class"].partition(":")[0]) for row in rows]
+    return datasets.Dataset.from_dict(
+        {key: [row[key] for row in rows] for key in ("ID", "Tweet")} | {"valence": valences}
+    )

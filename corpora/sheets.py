@@ -29,7 +29,9 @@ def read_xlsx(path: Path, sheet: str | None, names: Collection[str], has_header:
             sample = [row for _, row in islice(_cells(path, title, 0), SAMPLE_ROWS)]
             width = max(map(len, sample), default=0)
             layouts[title] = find_layout([row + [None] * (width - len(row)) for row in sample], names)
-    chosen = [title for title in layouts if layouts[title].named] or [title for title in layouts if layouts[title].width]
+    chosen = [title for title in layouts if layouts[title].named] or [
+        title for title in layouts if layouts[title].width
+    ]
     if layouts and not chosen:
         raise InputError(f"{path.name} has no rows.")
     if len(chosen) != 1:

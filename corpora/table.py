@@ -1,6 +1,7 @@
 """A table of any format, as the rest of the package sees it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -33,6 +34,14 @@ class Table:
         if not self.columns:
             raise InputError(f"{self.name} has no rows.")
         return text_column(self.columns, [row for _, row in islice(self.rows(), 200)], name)
+
+    @contextmanager
+    def at(self, line: int) -> Iterator[None]:
+        """Add the line to an error about one row."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(line, error) from None
 
     def error(self, line: int, problem: object) -> InputError:
         """An error that names its place."""

@@ -65,7 +65,9 @@ class Writer:
         text = cell_text(value)
         if self.escape_formulas and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
             if not self._escaped:
-                logger.info("Cells that a spreadsheet would run as formulas get a leading '. --no-escape turns that off.")
+                logger.info(
+                    "Cells that a spreadsheet would run as formulas get a leading '. --no-escape turns that off."
+                )
                 self._escaped = True
             return f"'{text}"
         return text

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from ..errors import InputError, loading
+from ..errors import InputError, explaining
 
 
 @contextmanager
@@ -17,7 +17,9 @@ def loading_model(name: object) -> Iterator[None]:
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     try:
-        with loading(f"the model {name}", "Check its name and your connection, or pass a local folder."):
+        with explaining(
+            f"Could not load the model {name}", "Check its name and your connection, or pass a local folder."
+        ):
             yield
     finally:
         transformers_logging.set_verbosity(verbosity)
@@ -31,7 +33,9 @@ def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[Any, Any]:
         )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if encoder.config.is_encoder_decoder or any(getattr(module, "is_causal", False) for module in encoder.modules()):
-        raise InputError(f"{name} is not an encoder: in a {encoder.config.model_type} model, a prompt cannot see the text.")
+        raise InputError(
+            f"{name} is not an encoder: in a {encoder.config.model_type} model, a prompt cannot see the text."
+        )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         what = "all its weights" if auto_class is AutoModel else "a pretrained MLM head"
         raise InputError(f"{name} does not have {what}: {missing[0]} is missing.")

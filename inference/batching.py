@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..corpora.columns import as_text
 from ..corpora.chunks import chunks
+from ..corpora.columns import as_text
 from ..errors import InputError
 from ..hardware import best_device, bf16_is_fast
 from ..normalization import check_length
@@ -41,9 +41,7 @@ def as_texts(values: Any) -> list[str | None]:
     return texts
 
 
-def map_distinct(
-    texts: Sequence[str | None], width: int, compute: Callable[[list[str]], np.ndarray]
-) -> np.ndarray:
+def map_distinct(texts: Sequence[str | None], width: int, compute: Callable[[list[str]], np.ndarray]) -> np.ndarray:
     """[texts, width]: `compute` runs once for each distinct text, and a missing text gets NaN."""
     position = {text: at for at, text in enumerate(dict.fromkeys(text for text in texts if text is not None))}
     parts = [compute(chunk) for chunk in chunks(position, len, SORTED_TEXTS)]

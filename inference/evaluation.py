@@ -15,22 +15,30 @@ logger = logging.getLogger(__name__)
 
 
 def gold_for(
-    table: Table, text_column: str, label_columns: Sequence[str] | None, chosen: dict[str, list[str]], own: Sequence[str]
+    table: Table,
+    text_column: str,
+    label_columns: Sequence[str] | None,
+    chosen: dict[str, list[str]],
+    own: Sequence[str],
 ) -> LabelledTexts:
     """The gold of the chosen labels. A cluster is true where it, or any member, is. `own` are the model's labels."""
     names = list(dict.fromkeys([*own, *chosen, *(word for words in chosen.values() for word in words)]))
     data = labelled_texts(table, text_column, label_columns, names, partial=True)
-    columns = {label: [at for at, name in enumerate(data.names) if name in (label, *words)] for label, words in chosen.items()}
+    columns = {
+        label: [at for at, name in enumerate(data.names) if name in (label, *words)] for label, words in chosen.items()
+    }
     scored = [label for label in chosen if columns[label]]
     if not scored:
         raise InputError(f"{table.name} has no column for any of the labels: {', '.join(chosen)}.")
     if len(scored) < len(chosen):
         logger.info("Scoring only the labels that %s has: %s.", table.name, ", ".join(scored))
     gold = np.column_stack([data.gold[:, columns[label]].any(1) for label in scored])
-    return LabelledTexts(data.texts, scored, gold, data.lines)
+    return LabelledTexts(data.texts, scored, gold, data.positions)
 
 
-def evaluate_scores(scores: np.ndarray, decisions: np.ndarray, gold: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
+def evaluate_scores(
+    scores: np.ndarray, decisions: np.ndarray, gold: np.ndarray, labels: Sequence[str]
+) -> dict[str, Any]:
     """What `demux-memo evaluate --json` prints. The arrays are [texts, labels], and every figure is a fraction."""
     per_label = scoring.per_label(decisions, gold, labels)
     for at, label in enumerate(labels):

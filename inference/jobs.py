@@ -67,12 +67,10 @@ class Job:
         self._stamp = self._source_stamp()
         self.size = 0
         for line, row in self.table.rows():
-            try:
+            with self.table.at(line):
                 check_length(as_text(row.get(self.text_column)) or "")
                 if self.check_row:
                     self.check_row(row)
-            except InputError as error:
-                raise self.table.error(line, error) from None
             self.size += 1
 
     def labelled_rows(self, labeller: Labeller) -> Iterator[list[Row]]:

@@ -14,6 +14,7 @@ from ..starters import STARTERS, starter_names
 from .adapters import ADAPTER_WEIGHTS, merged_checkpoint
 from .backbones import loading_model
 
+
 def checkpoint_folder(name: str | Path) -> Path:
     """A local folder with the whole checkpoint. An adapter is merged into its backbone on first use."""
     folder = Path(name).expanduser()
@@ -21,9 +22,13 @@ def checkpoint_folder(name: str | Path) -> Path:
         folder = STARTERS / str(name)
     elif not folder.is_dir():
         if "/" not in str(name) or str(name).startswith((".", "/", "~")):
-            raise InputError(f"There is no model {str(name)!r}. Name a folder, a Hub id or: {', '.join(starter_names())}.")
+            raise InputError(
+                f"There is no model {str(name)!r}. Name a folder, a Hub id or: {', '.join(starter_names())}."
+            )
         with loading_model(name):
-            folder = Path(snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"], ignore_patterns="*/*"))
+            folder = Path(
+                snapshot_download(str(name), allow_patterns=["*.json", "*.safetensors"], ignore_patterns="*/*")
+            )
     if not (folder / "config.json").is_file():
         raise InputError(f"{name} is not a checkpoint: it has no config.json.")
     with loading_model(name):

@@ -46,7 +46,9 @@ def build_model(
     model_type = model_type or (old.model_type if old else "demux")
     head = memo_head or getattr(old, "head", "classifier")
     if model_type not in MODELS or head not in ("classifier", "mlm") or prompt_language not in (None, *WORDINGS):
-        raise InputError("model_type is demux or memo, memo_head is classifier or mlm, prompt_language is en, es or ar.")
+        raise InputError(
+            "model_type is demux or memo, memo_head is classifier or mlm, prompt_language is en, es or ar."
+        )
     if memo_head and model_type == "demux":
         raise InputError("memo_head is for MEmo. Pass --model_type memo.")
     if old and (model_type, head) != (old.model_type, getattr(old, "head", head)):
@@ -98,6 +100,7 @@ def build_model(
         "datasets": old.training_record.get("datasets", []) if old else [],  # their terms still apply
     }
     model = model_class(config, encoder)
+    model.own_tokenizer = tokenizer
     model.backbone_name = None if source else model_name_or_path  # what an adapter of this model merges into
     if source and hasattr(source, "head"):
         _carry_head(source, model)

@@ -1,17 +1,20 @@
 """From the data flags to labelled train, validation and test splits."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import datasets
 import numpy as np
 
-from ..corpora.columns import listing
+from ..corpora.columns import listing, simplify
 from ..corpora.goemotions import load_goemotions
-from ..corpora.labels import LabelledTexts, from_dataset, labelled_texts
+from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
 from ..corpora.reading import ReadOptions, read_table
+from ..corpora.scored import read_all_scores, scored_labels
 from ..corpora.semeval import load_semeval
-from ..errors import InputError, loading
+from ..corpora.table import Table
+from ..errors import InputError, explaining
 from .options import DataOptions
 
 logger = logging.getLogger(__name__)
@@ -61,7 +64,9 @@ def _load_dataset(options: DataOptions) -> Any:
         return load_semeval(options.language or "en", options.data_dir)
     if options.dataset == "goemotions":
         return load_goemotions(options.data_dir)
-    with loading(f"the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."):
+    with explaining(
+        f"Could not load the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."
+    ):
         return datasets.load_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
 
 
@@ -70,4 +75,31 @@ def _read(source: Any, split: str, options: DataOptions, names: list[str] | None
     if not isinstance(source, str):
         return from_dataset(source, f"the {split} split", names=names, **columns)
     reading = ReadOptions(options.text_column, encoding=options.encoding, has_header=not options.no_header)
-    return labelled_texts(read_table(source, reading), names=names, **columns)
+    table = read_table(source, reading)
+    if _has_only_model_labels(table, options.label_columns):
+        return _model_labelled(table, options, names)
+    if options.min_confidence and split == "train":
+        raise InputError("--min_confidence needs the predicted and score columns that convert and predict write.")
+    return labelled_texts(table, names=names, **columns)
+
+
+def _has_only_model_labels(table: Table, label_columns: list[str] | None) -> bool:
+    labels = scored_labels(table)
+    if label_columns or not labels:
+        return bool(labels) and label_columns == ["predicted"]
+    # Beside converted labels, a column named "label" is the sentiment.
+    if gold := [name for name in table.columns if simplify(name) in {*LABEL_NAMES, *labels} - {"label"}]:
+        raise InputError(f"{table.name} has both 'predicted' and {listing(gold)}. Choose with --label_columns.")
+    return True
+
+
+def _model_labelled(table: Table, options: DataOptions, names: list[str] | None) -> LabelledTexts:
+    """A row where the model abstained is left out: it does not say that the text has no emotion."""
+    labels = scored_labels(table)
+    data = labelled_texts(table, options.text_column, ["predicted"], names or labels)
+    confidence = read_all_scores(table, labels)[0][data.positions].max(1)
+    kept = np.flatnonzero(confidence >= options.min_confidence)
+    if not len(kept):
+        raise InputError(f"No row of {table.name} has a score of {options.min_confidence} or more.")
+    logger.info("Keeping %d of the %d model-labelled rows of %s.", len(kept), len(data), table.name)
+    return replace(data.select(kept), model_labelled=True)

@@ -42,6 +42,9 @@ class DataOptions:
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
     encoding: str | None = option(None, "The files' encoding. Default: detected.")
     no_header: bool = option(False, "The files have no header row. Columns are then column_1, column_2, ...")
+    min_confidence: float = option(
+        0.0, "From the output of convert or predict, keep rows whose top score is this high."
+    )
     max_train_samples: int | None = option(None, "Train on this many rows, drawn with --seed.")
 
 

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from transformers import HfArgumentParser, set_seed
 from transformers.trainer_utils import sort_checkpoints
 
+from ..corpora.credits import CREDITS
 from ..corpora.labels import LabelledTexts
 from ..errors import InputError
 from .arguments import EmotionTrainingArguments
@@ -50,7 +51,9 @@ def train(
     """Train, save and score a model. Returns what `results.json` holds: the metrics of each split."""
     output = Path(args.output_dir)
     if run.refit and (run.train_on_dev or not args.load_best_model_at_end or args.max_steps > 0):
-        raise InputError("--refit takes its epochs from early stopping: drop --train_on_dev, --max_steps and 'no' strategies.")
+        raise InputError(
+            "--refit takes its epochs from early stopping: drop --train_on_dev, --max_steps and 'no' strategies."
+        )
     _check_output(output, run, args)
     with_test = args.do_predict or data_options.test_file is not None
     splits = load_splits(data_options, args.seed, with_test, hold_out=not run.train_on_dev)
@@ -86,11 +89,12 @@ def train(
     record = trainer.config.training_record
     record["recipe"] |= {"refit": run.refit, "train_on_dev": run.train_on_dev}
     trainer.save_model(_internal_call=True)
+    trainer.create_model_card()
     if args.should_save:
         (output / RESULTS).write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
         for split, scores in record["metrics"].items():
             line = "{}: Jaccard {jaccard:.1%}, micro-F1 {micro_f1:.1%}, macro-F1 {macro_f1:.1%} on {examples} texts"
-            logger.info(line.format(split, **scores).replace("%", ""))
+            logger.info(line.format(split, **scores))
         logger.info("Saved the model in %s.", output)
     if args.push_to_hub:
         trainer.push_to_hub()
@@ -113,8 +117,8 @@ def _build(model_options: ModelOptions, data: DataOptions, labels: list[str]) ->
     model, tokenizer = build_model(labels=labels, **options)
     record = model.config.training_record
     # A user's file or folder goes unnamed: the record is published with the model.
-    source = data.dataset if data.dataset and not Path(data.dataset).is_dir() else "own"
-    source = data.dataset if data.dataset in ("semeval", "goemotions") else source
+    is_public = data.dataset in CREDITS or (data.dataset and not Path(data.dataset).expanduser().exists())
+    source = data.dataset if is_public and not data.train_file else "own"
     record["dataset"] = source
     record["datasets"] = list(dict.fromkeys([*record["datasets"], source]))
     record["languages"] = data.language or [options["prompt_language"] or "en"]

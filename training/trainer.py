@@ -14,7 +14,10 @@ from transformers import EarlyStoppingCallback, Trainer
 from ..corpora.labels import LabelledTexts, from_dataset
 from ..errors import InputError
 from ..hardware import keep_freed_memory
+from ..hub_upload import open_repository
 from ..inference import adapters
+from ..inference.classifier import EmotionClassifier
+from ..inference.export import push, write_hub_files
 from ..prompts import text_room
 from .arguments import EmotionTrainingArguments
 from .calibration import fit_calibration, fit_thresholds
@@ -63,6 +66,8 @@ class EmotionTrainer(Trainer):
         self._adapter: dict[str, torch.Tensor] | None = None
         train = None if train_dataset is None else self._labelled(train_dataset)
         self.loss = self._build_loss(args, np.zeros((1, self.config.num_labels)) if train is None else train.gold)
+        if train is not None and train.model_labelled:
+            self.config.training_record["model_labelled"] = True
         if eval_dataset is None:
             args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = "no", False, None
         if args.save_adapter:
@@ -139,6 +144,36 @@ class EmotionTrainer(Trainer):
         self.config.training_record.setdefault("metrics", {})[split] = scores | {"per_label": self.label_scores}
         return scores
 
+    def create_model_card(self, model_name: str | None = None) -> None:
+        """Write the card, the Endpoint handler and its requirements into the output folder."""
+        if self.args.should_save:
+            folder = Path(self.args.output_dir)
+            write_hub_files(self._classifier(), folder, model_name or self.hub_model_id or folder.resolve().name)
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        """Create the repository, so that a refusal comes before training."""
+        if self.is_world_process_zero():
+            name = self.args.hub_model_id or Path(self.args.output_dir).resolve().name
+            private = self.args.hub_private_repo if private is None else private
+            self.hub_model_id = open_repository(name, private, token or self.args.hub_token)
+            self.push_in_progress = None
+
+    def push_to_hub(
+        self, commit_message: str | None = None, *, token: str | None = None, private: bool | None = None, **commit: Any
+    ) -> Any:
+        """Upload the model as `demux-memo push` does: one commit, and nothing else from the output folder."""
+        if not self.is_world_process_zero():
+            return None
+        self.init_hf_repo(token, private)
+        private = self.args.hub_private_repo if private is None else private
+        commit = {"revision": self.args.hub_revision, "commit_message": commit_message, **commit}
+        return push(self._classifier(), self.hub_model_id, private, token or self.args.hub_token, **commit)
+
+    def _classifier(self) -> EmotionClassifier:
+        if self.is_in_train or hasattr(self.model, "peft_config"):
+            raise InputError("The model is not finished. Call train() first.")
+        return EmotionClassifier(self.model, self.processing_class, self.model.device, "fp32")
+
     def _labelled(self, data: Any) -> LabelledTexts:
         if not isinstance(data, LabelledTexts):
             return from_dataset(data, names=self.config.labels)
@@ -155,7 +190,9 @@ class EmotionTrainer(Trainer):
             ids += self.processing_class(data.texts[at : at + 4096], add_special_tokens=False)["input_ids"]
         room = text_room(self.config.prompt, self.config.window)
         if cut and (too_long := sum(len(row) > room for row in ids)):
-            logger.info("%d of %d training texts are cut to %d tokens. --max_length sets that.", too_long, len(ids), room)
+            logger.info(
+                "%d of %d training texts are cut to %d tokens. --max_length sets that.", too_long, len(ids), room
+            )
             ids = [row[:room] for row in ids]
         ids = [row or [self.processing_class.pad_token_id] for row in ids]
         return datasets.Dataset.from_dict({"input_ids": ids, "labels": data.gold.astype(np.float32)})

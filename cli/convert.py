@@ -1,0 +1,72 @@
+"""Turn sentiment labels into emotion labels."""
+
+import argparse
+import logging
+from typing import Any
+
+from ..errors import InputError
+from . import options
+
+logger = logging.getLogger(__name__)
+
+
+def add_method(parser: argparse.ArgumentParser) -> Any:
+    """The flags that choose how to convert."""
+    group = options.add_model(parser, default=None, labels=False)
+    text = "anchors (the default) uses a sentence encoder. lexical is the paper's. With --model, pass neither."
+    group.add_argument("--method", choices=("anchors", "lexical"), help=text)
+    group.add_argument("--encoder", help="For anchors: another sentence encoder.")
+    group.add_argument("--spacy-model", help="For lexical. Default: en_core_web_md.")
+    group.add_argument("--vectors", type=options.path, help="For lexical: a word2vec, GloVe or fastText file.")
+    return group
+
+
+def load_converter(args: argparse.Namespace, **more: Any) -> Any:
+    """The `EmotionConverter` that those flags name."""
+    from ..conversion.converter import EmotionConverter
+
+    names = ("model", "encoder", "spacy_model", "vectors", "device", "precision")
+    return EmotionConverter(args.method, **{name: getattr(args, name) for name in names}, **more)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--sentiment-column", help="Default: the obvious one.")
+    parser.add_argument("--sentiment-scale", help="For numbers: LOW:HIGH, as in 1:5, or 0=negative,1=positive.")
+    parser.add_argument("--no-sentiment", action="store_true", help="Convert texts that have no sentiment column.")
+    parser.add_argument("--language", default="en", help="Of the texts. Any but en picks a multilingual encoder.")
+    parser.add_argument(
+        "--emotions", type=options.path, help="A table of emotion, polarity and words. Default: Ekman's."
+    )
+    options.add_input(parser, required=True)
+    options.add_output(parser)
+    add_method(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..conversion.sentiment import SentimentScale
+    from .display import deliver
+
+    scale = SentimentScale(args.sentiment_scale)
+    with options.open_input(args) as (table, source):
+        column = None if args.no_sentiment else _sentiment_column(table, args.sentiment_column)
+        job = options.make_job(args, table, source, check_row=lambda row: scale.polarity(row.get(column)))
+        scale.check(row.get(column) for _, row in table.rows())
+        converter = load_converter(args, emotions=args.emotions, language=args.language)
+        message = (
+            "Converting %s texts with the %s method, and the sentiment in column %r. The result is model-labelled."
+        )
+        logger.info(message, args.language, converter.method_name, column)
+        deliver(job, converter.labeller(column, scale))
+
+
+def _sentiment_column(table: Any, name: str | None) -> str:
+    from ..conversion.sentiment import SENTIMENT_NAMES
+    from ..corpora.columns import listing, named_column, obvious_column
+
+    found = [named_column(table.columns, name)] if name else obvious_column(table.columns, SENTIMENT_NAMES)
+    if len(found) != 1:
+        raise InputError(
+            f"Which column holds the sentiment? Pass --sentiment-column with one of: {listing(found or table.columns)}. "
+            "Or pass --no-sentiment."
+        )
+    return found[0]

@@ -1,0 +1,17 @@
+"""Try a model in the browser. Needs the demo extra."""
+
+import argparse
+
+from . import options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="Default: 127.0.0.1, which only this machine reaches.")
+    parser.add_argument("--port", type=int, help="Default: the first free one from 7860.")
+    options.add_model(parser, labels=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..hub_cards.demo import launch
+
+    launch(options.load_classifier(args), args.host, args.port)

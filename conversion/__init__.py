@@ -1,0 +1,1 @@
+"""From sentiment labels to emotion labels."""

@@ -1,0 +1,77 @@
+"""The default method: a sentence encoder, and a linear map fitted to anchor sentences. It sees no labelled data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..inference.adapters import weights_digest
+from ..inference.backbones import load_backbone
+from ..inference.batching import PRECISIONS, choose_runtime, run_batches
+from ..tokenization_emo import EmoTokenizer
+from .taxonomy import Emotion
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+TEMPLATES = ("I feel {}", "That made me so {}", "{}")
+WINDOW = 126  # tokens
+RIDGE = 1.0
+TEMPERATURE = 0.1
+
+
+class AnchorMethod:
+    """Ridge regression from the anchors' embeddings to their emotions, which discounts what the emotions share."""
+
+    def __init__(self, emotions: Sequence[Emotion], encoder: str, device: str | None, precision: str) -> None:
+        self.device, self.precision = choose_runtime(device, precision)
+        self._encoder, tokenizer = load_backbone(encoder)
+        self._encoder.to(self.device, PRECISIONS[self.precision]).eval()
+        self._tokenizer = EmoTokenizer.from_backbone(tokenizer, "plain")
+        self._anchors = [
+            [form.format(word) for word in emotion.feelings or emotion.words for form in TEMPLATES] + emotion.examples
+            for emotion in emotions
+        ]
+        sizes = np.array([len(group) for group in self._anchors])
+        points = self.embed([anchor for group in self._anchors for anchor in group])  # [anchors, dimensions]
+        targets = np.repeat(np.eye(len(sizes)), sizes, axis=0)  # [anchors, emotions]
+        weights = np.repeat(1 / sizes / len(sizes), sizes)[:, None]  # each emotion counts the same
+        self._centre = (weights * points).sum(0)
+        points = points - self._centre
+        covariance = points.T @ (weights * points)
+        ridge = RIDGE / 100 * np.eye(len(covariance))
+        self._map = np.linalg.solve(covariance + ridge, points.T @ (weights * targets))  # [dimensions, emotions]
+
+    def logits(self, texts: list[str]) -> np.ndarray:
+        """[texts, emotions], NaN for a text with no word or emoji."""
+        logits = ((self.embed(texts) - self._centre) @ self._map / TEMPERATURE).astype(np.float32)
+        logits[[not _has_content(text) for text in texts]] = np.nan
+        return logits
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        """The mean of each text's token states, at unit length. A long text is read whole, in windows."""
+        windows, owners = [], []
+        for at, ids in enumerate(self._tokenizer(texts, return_attention_mask=False)["input_ids"]):
+            first, *body, last = ids
+            for start in range(0, len(body) or 1, WINDOW):
+                windows.append([first, *body[start : start + WINDOW], last])
+                owners.append(at)
+
+        def summed_states(ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+            ids, mask = ids.to(self.device), mask.to(self.device)
+            return (self._encoder(input_ids=ids, attention_mask=mask).last_hidden_state.float() * mask[..., None]).sum(
+                1
+            )
+
+        sums = run_batches(windows, self._tokenizer.pad_token_id, 0, self.device, summed_states)
+        sums = np.add.reduceat(sums, np.unique(owners, return_index=True)[1])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def identity(self) -> list[Any]:
+        """What decides the scores."""
+        return [weights_digest(self._encoder), RIDGE, TEMPERATURE, TEMPLATES]
+
+
+def _has_content(text: str) -> bool:
+    words = (word for word in text.split() if not word.startswith(("@", "http://", "https://")))
+    return any(character.isalpha() or character >= "\u2600" for word in words for character in word)

@@ -1,0 +1,123 @@
+"""`EmotionConverter`: a text and its sentiment in, one emotion out."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..corpora.table import Row
+from ..errors import InputError
+from ..inference.batching import as_texts, map_distinct
+from ..inference.jobs import Labeller
+from ..inference.predictions import Prediction, Predictions
+from .sentiment import SentimentScale
+from .taxonomy import ekman, read_emotions
+
+
+class EmotionConverter:
+    """Picks each text's emotion among those that its sentiment allows. The result is model-labelled.
+
+    >>> EmotionConverter().convert("My dog died this morning", "negative").predicted
+    ['sadness']
+
+    Args:
+        method: "anchors" (the default: a sentence encoder) or "lexical" (the paper's, an extra).
+        model: In place of a method, a trained checkpoint, which makes the conversion supervised.
+        emotions: A table of emotions, polarities and words, in place of Ekman's six.
+        language: Of the texts. For "anchors", any but "en" picks a multilingual encoder.
+        encoder: For "anchors", another sentence encoder that pools by the mean.
+        spacy_model: For "lexical". Default: en_core_web_md.
+        vectors: For "lexical", a word2vec, GloVe or fastText file in place of spaCy's vectors.
+    """
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        model: str | Path | None = None,
+        emotions: str | Path | None = None,
+        language: str = "en",
+        encoder: str | None = None,
+        spacy_model: str | None = None,
+        vectors: str | Path | None = None,
+        device: str | None = None,
+        precision: str = "auto",
+    ) -> None:
+        if method not in (None, "anchors", "lexical") or (method and model):
+            raise InputError("Choose the method anchors or lexical, or else a model.")
+        self.method_name = "supervised" if model else method or "anchors"
+        if (encoder and self.method_name != "anchors") or ((spacy_model or vectors) and method != "lexical"):
+            raise InputError("encoder is for the method anchors, and spacy_model and vectors are for lexical.")
+        self.emotions = ekman() if emotions is None else read_emotions(emotions)
+        self.labels = [emotion.name for emotion in self.emotions]
+        is_english = language.lower().replace("_", "-").partition("-")[0] in ("en", "eng", "english")
+        self.method: Any
+        if model:
+            from ..inference.classifier import EmotionClassifier
+            from .supervised import SupervisedMethod
+
+            self.method = SupervisedMethod(self.emotions, EmotionClassifier.from_pretrained(model, device, precision))
+        elif method == "lexical":
+            from .lexical import LexicalMethod
+
+            if not is_english and not (spacy_model and emotions):
+                raise InputError(
+                    f"For {language}, the lexical method needs a spacy_model and emotions in that language."
+                )
+            self.method = LexicalMethod(self.emotions, spacy_model, Path(vectors) if vectors else None)
+        else:
+            from .anchors import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, AnchorMethod
+
+            encoder = encoder or (ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER)
+            self.method = AnchorMethod(self.emotions, encoder, device, precision)
+
+    def convert(self, texts: Any, sentiments: Any = None, scale: str | None = None) -> Prediction | Predictions:
+        """Convert a string, or a list, Series or `datasets` column of them.
+
+        Scores add up to 1 over the emotions that the sentiment allows, and are 0 for the others. A text with no
+        usable word abstains: it has no emotion, and its scores are None.
+
+        Args:
+            sentiments: One for each text. Neutral or missing restricts nothing.
+            scale: How they are coded, such as "1:5" or "0=negative,1=positive". Words and signed numbers need none.
+        """
+        if isinstance(texts, str):
+            # Alone, a 1 or a 0 has no company to show its scale, so it counts by its sign.
+            return self.convert([texts], [sentiments], scale or ("-1:1" if sentiments in (0, 1) else None))[0]  # type: ignore[index]
+        cleaned = as_texts(texts)
+        values = [None] * len(cleaned) if sentiments is None else as_texts(sentiments)
+        if len(values) != len(cleaned):
+            raise InputError(f"There are {len(cleaned)} texts and {len(values)} sentiments.")
+        coding = SentimentScale(scale)
+        coding.check(values)
+        scores, decisions = self.restrict(self.logits(cleaned), [coding.polarity(value) for value in values])
+        return Predictions(cleaned, self.labels, scores, decisions, texts.index if hasattr(texts, "iloc") else None)
+
+    def logits(self, texts: Sequence[str | None]) -> np.ndarray:
+        """The method's own scores, [texts, emotions], before any restriction."""
+        return map_distinct(texts, len(self.labels), self.method.logits)
+
+    def restrict(self, logits: np.ndarray, polarities: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Eq. 3, 4 and 7, as a mask: a zero in its place would beat a negative cosine."""
+        allowed = np.outer(polarities, [emotion.polarity for emotion in self.emotions]) >= 0
+        usable = allowed.any(1) & ~np.isnan(logits).any(1)
+        masked = np.where(allowed, logits, -np.inf)[usable]
+        odds = np.exp(masked - masked.max(1, keepdims=True))
+        scores, decisions = np.full(logits.shape, np.nan, dtype=np.float32), np.zeros(logits.shape, dtype=bool)
+        scores[usable] = odds / odds.sum(1, keepdims=True)
+        decisions[usable, masked.argmax(1)] = True
+        return scores, decisions
+
+    def labeller(self, column: str | None, scale: SentimentScale) -> Labeller:
+        """A file job's view of the converter, with the sentiment in `column`."""
+
+        def score(texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
+            return self.restrict(self.logits(texts), [scale.polarity(row.get(column)) if column else 0 for row in rows])
+
+        def identity() -> dict[str, Any]:
+            emotions = hashlib.sha256(repr(self.emotions).encode()).hexdigest()
+            return {"method": self.method.identity(), "emotions": emotions, "sentiment": [column, scale.spec]}
+
+        return Labeller(self.labels, score, identity)

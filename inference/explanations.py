@@ -1,0 +1,86 @@
+"""Which words are behind each emotion: Shapley values over the words of the original text, sampled by Captum."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from captum.attr import ShapleyValueSampling
+
+from ..corpora.columns import is_blank
+from ..errors import InputError
+from .label_sets import LabelSpec
+from .predictions import Prediction
+
+MAX_LENGTH = 10_000  # characters
+MAX_PIECES = 64  # a text with more words is explained in runs of words
+EVALUATIONS = 192  # roughly how many shortened texts are scored
+_WORD = re.compile(r"(?:https?://|www\.)\S+|&#?\w+;|[@#]?\w[\w\u064b-\u0652]*(?:['’]\w+)*|(?:\\n|[^\w\s])+")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`attributions[label][i]` is how much `words[i]`, at `spans[i]` of the text, adds to the label's score.
+
+    A label's attributions add up to its score, less the score of a text with no words.
+    """
+
+    prediction: Prediction
+    words: list[str]
+    spans: list[tuple[int, int]]
+    attributions: dict[str, list[float]]
+
+    @property
+    def main_labels(self) -> list[str]:
+        """The predicted labels or, if there are none, the strongest."""
+        scores = self.prediction.scores
+        return self.prediction.predicted or [max(scores, key=lambda label: scores[label] or 0)]
+
+    def top_words(self, label: str, count: int = 3) -> list[tuple[str, float]]:
+        """The words that raise a label's score most."""
+        ranked = sorted(zip(self.words, self.attributions[label], strict=True), key=lambda pair: -pair[1])
+        return [pair for pair in ranked[:count] if pair[1] > 0]
+
+    def highlights(self, label: str) -> list[tuple[str, float]]:
+        """The whole text in pieces, each with its attribution as a share (-1 to 1) of the strongest."""
+        text, values = self.prediction.text or "", self.attributions[label]
+        strongest = max(map(abs, values)) or 1
+        pieces, at = [], 0
+        for (start, stop), value in zip(self.spans, values, strict=True):
+            pieces += [(text[at:start], 0.0), (text[start:stop], value / strongest)]
+            at = stop
+        return [piece for piece in [*pieces, (text[at:], 0.0)] if piece[0]]
+
+
+def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation:
+    """Words are deleted from the raw text, so no mapping back through the normalisation is needed."""
+    if not isinstance(text, str) or is_blank(text):
+        raise InputError("There is no text to explain.")
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"The text has {len(text):,} characters, and the limit for explanations is {MAX_LENGTH:,}.")
+    chosen = classifier.choose_labels(labels)
+    words = np.array([match.span() for match in _WORD.finditer(text)])
+    spans = [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(words, min(len(words), MAX_PIECES))]
+    gaps = [text[stop:start] for (_, stop), (start, _) in zip([(0, 0), *spans], spans, strict=False)]
+
+    def score(kept: torch.Tensor) -> torch.Tensor:  # [texts, pieces] of 0 and 1 -> [texts, labels]
+        texts = [
+            "".join(
+                gap + (text[slice(*span)] if keep else " ") for gap, span, keep in zip(gaps, spans, row, strict=True)
+            )
+            for row in kept.tolist()
+        ]
+        return torch.from_numpy(classifier.score(texts, chosen)[0])
+
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)  # one text, one explanation
+        values = ShapleyValueSampling(score).attribute(
+            torch.ones(1, len(spans)),
+            n_samples=min(max(EVALUATIONS // len(spans), 3), 16),
+            perturbations_per_eval=len(spans),
+        )
+    attributions = dict(zip(chosen, values.reshape(len(chosen), len(spans)).tolist(), strict=True))
+    return Explanation(
+        classifier.predict(text, chosen), [text[start:stop] for start, stop in spans], spans, attributions
+    )

@@ -21,7 +21,7 @@ def bf16_is_fast(device: torch.device) -> bool:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse freed tensors' memory. Otherwise a CPU training step spends a tenth of its time on page faults."""
+    """Have glibc reuse freed tensors' memory. Otherwise page faults take a tenth of a CPU training step."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4  # mallopt's parameters
         ctypes.CDLL(None).mallopt(mmap_max, 0)

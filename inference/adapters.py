@@ -45,7 +45,7 @@ def add_lora(model: Any, rank: int) -> Any:
 
 
 def merge_lora(wrapped: Any, weights: dict[str, torch.Tensor] | None = None) -> tuple[Any, dict[str, torch.Tensor]]:
-    """The plain model with the adapter merged in, and the adapter. It is rounded first, so both give the same scores."""
+    """The plain model with the adapter merged in, and the adapter. It is rounded first, so both score alike."""
     from peft import get_peft_model_state_dict, set_peft_model_state_dict
 
     own = get_peft_model_state_dict(wrapped, save_embedding_layers=False)

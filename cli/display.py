@@ -22,9 +22,9 @@ def safe(text: object, style: str = "") -> Text:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], lines: bool = False) -> None:
-    table = Table(*map(safe, header), box=box.SIMPLE_HEAD if not lines else box.HORIZONTALS, show_lines=lines)
-    for column in table.columns:
-        column.overflow = "fold"
+    table = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines)
+    for name in header:
+        table.add_column(safe(name), overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else safe(cell) for cell in row))
     Console(width=None if sys.stdout.isatty() else 140).print(table)

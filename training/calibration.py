@@ -35,8 +35,13 @@ def fit_calibration(logits: np.ndarray, gold: np.ndarray) -> dict[str, list[floa
 
 
 def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:
-    """One threshold for all labels, at the peak of the smoothed Jaccard curve."""
+    """Halfway between the one threshold that is best for Jaccard and the one that is best for each label's F1.
+
+    The second is half the F1 that the calibrated scores promise, so it does not chase a rare label's few examples.
+    """
     jaccard = np.array([row_jaccard(scores >= threshold, gold).mean() for threshold in GRID])
     kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2)
     shared = GRID[(kernel @ jaccard / kernel.sum(1)).argmax()]
-    return [round(float(shared), 3)] * gold.shape[1]
+    ranked = -np.sort(-scores, axis=0)  # [texts, labels]
+    expected_f1 = 2 * ranked.cumsum(0) / (np.arange(1, len(ranked) + 1)[:, None] + ranked.sum(0))
+    return ((shared + expected_f1.max(0) / 2) / 2).round(3).tolist()

@@ -1,0 +1,86 @@
+"""Tiny backbones and checkpoints, built here so that most tests need no network."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "posts.csv"
+DATA = Path(os.environ.get("DEMUX_MEMO_DATA", ROOT.parent / "shared" / "data"))
+LABELS = ["anger", "fear", "joy", "sadness"]
+POSTS = list(csv.DictReader(EXAMPLE.read_text(encoding="utf-8").splitlines()))
+TEXTS = [post["text"] for post in POSTS]
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set DEMUX_MEMO_DATA to a folder with the benchmark data")
+
+
+def run_python(*arguments, cwd=None, stdin=None, **environment):
+    """Run a fresh interpreter, and return its stdout."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, input=stdin, env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def jsonl(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """backbone(family) is the folder of a tiny encoder with that family's kind of tokenizer."""
+    from tiny_models import save_backbone
+
+    root = tmp_path_factory.mktemp("backbones")
+
+    def folder(family="bert"):
+        if not (root / family).exists():
+            save_backbone(family, root / family, TEXTS)
+        return str(root / family)
+
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process. Unless told to expect another status, it must succeed."""
+    from demux_memo.cli.main import main
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        actual = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert actual == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def checkpoint(backbone, tmp_path_factory):
+    """A Demux that has learned the example file by heart."""
+    from demux_memo.cli.main import main
+
+    folder = tmp_path_factory.mktemp("run") / "demux"
+    arguments = f"--train_file {EXAMPLE} --validation_file {EXAMPLE} --num_train_epochs 80 --learning_rate 5e-3"
+    arguments += " --eval_strategy no --save_strategy no --logging_strategy no --bf16 false --max_length 64"
+    assert main(["train", "--model_name_or_path", backbone(), "--output_dir", str(folder), *arguments.split()]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def classifier(checkpoint):
+    from demux_memo import EmotionClassifier
+
+    return EmotionClassifier.from_pretrained(checkpoint, precision="fp32")

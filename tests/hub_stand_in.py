@@ -1,0 +1,121 @@
+"""A small Hub on loopback: the documented endpoints for creating, committing with LFS, and downloading."""
+
+import base64
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import yaml
+
+TOKEN = "hf_token_of_the_stand_in"
+
+
+class Hub(ThreadingHTTPServer):
+    """`repos[id]` has `private`, `files` and `commits`. Only the user "you" may write."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url, self.repos, self.blobs, self.cut_uploads = f"http://127.0.0.1:{self.server_port}", {}, {}, False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+def sha1(data):
+    return hashlib.sha1(data).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def handle_any(self):
+        hub, path = self.server, unquote(urlsplit(self.path).path)
+        if path.startswith("/blobs/") and hub.cut_uploads:
+            self.close_connection = True
+            return None
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if path.startswith("/blobs/"):
+            hub.blobs[hashlib.sha256(body).hexdigest()] = body
+            return self.reply({})
+        if self.headers.get("Authorization") != f"Bearer {TOKEN}":
+            return self.reply({"error": "Invalid credentials"}, 401)
+        if path == "/api/validate-yaml":
+            yaml.safe_load(json.loads(body)["content"].split("---\n")[1])
+            return self.reply({})
+        if path == "/api/repos/create":
+            return self.create(json.loads(body))
+        match = re.fullmatch(r"(?:/api/\w+|/spaces)?/(\w+/[\w-]+)(?:\.git)?(?:/(\w+))?(?:/([^/]+))?(?:/(.*))?", path)
+        if not match or match[1] not in hub.repos:
+            return self.reply({"error": "Repository not found"}, 404, **{"X-Error-Code": "RepoNotFound"})
+        name, action, _, file = match.groups()
+        return getattr(self, action or "revision")(name, hub.repos[name], body, file)
+
+    do_GET = do_HEAD = do_POST = do_PUT = handle_any
+
+    def create(self, request):
+        name = f"{request['organization'] or 'you'}/{request['name']}"
+        if not name.startswith("you/"):
+            return self.reply({"error": "You may not create a repository there"}, 403)
+        status = 409 if name in self.server.repos else 200
+        self.server.repos.setdefault(name, {"private": request["visibility"] == "private", "files": {}, "commits": 0})
+        return self.reply({"url": f"{self.server.url}/{'spaces/' * (request.get('type') == 'space')}{name}"}, status)
+
+    def revision(self, name, repo, *_):
+        siblings = [{"rfilename": file} for file in repo["files"]]
+        return self.reply({"id": name, "private": repo["private"], "sha": self.head(name), "siblings": siblings})
+
+    def tree(self, name, repo, body, folder):
+        files = [
+            {"type": "file", "path": path, "size": len(data), "oid": sha1(data)} for path, data in repo["files"].items()
+        ]
+        return self.reply([] if folder else files)
+
+    def preupload(self, name, repo, body, _):
+        modes = {
+            file["path"]: "lfs" if file["path"].endswith(".safetensors") else "regular"
+            for file in json.loads(body)["files"]
+        }
+        return self.reply(
+            {"files": [{"path": path, "uploadMode": mode, "shouldIgnore": False} for path, mode in modes.items()]}
+        )
+
+    def info(self, name, repo, body, _):  # Git LFS's batch API
+        objects = json.loads(body)["objects"]
+        return self.reply(
+            {
+                "objects": [
+                    one | {"actions": {"upload": {"href": f"{self.server.url}/blobs/{one['oid']}"}}} for one in objects
+                ]
+            }
+        )
+
+    def commit(self, name, repo, body, _):
+        for line in map(json.loads, body.splitlines()[1:]):
+            file = line["value"]
+            repo["files"][file["path"]] = (
+                self.server.blobs[file["oid"]] if line["key"] == "lfsFile" else base64.b64decode(file["content"])
+            )
+        repo["commits"] += 1
+        return self.reply(
+            {"commitUrl": f"{self.server.url}/{name}/commit/{self.head(name)}", "commitOid": self.head(name)}
+        )
+
+    def resolve(self, name, repo, body, file):
+        headers = {"X-Repo-Commit": self.head(name)}
+        if file not in repo["files"]:
+            return self.reply({"error": "Entry not found"}, 404, **headers, **{"X-Error-Code": "EntryNotFound"})
+        return self.reply(repo["files"][file], ETag=f'"{sha1(repo["files"][file])}"', **headers)
+
+    def head(self, name):
+        return sha1(f"{name} {self.server.repos[name]['commits']}".encode())
+
+    def reply(self, content, status=200, **headers):
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for key, value in {"Content-Length": len(data), **headers}.items():
+            self.send_header(key, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,90 @@
+import datasets
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import LABELS, TEXTS
+from hypothesis import given
+from hypothesis import strategies as st
+
+from demux_memo import EmotionClassifier, InputError, build_model
+
+
+def test_every_kind_of_input(classifier):
+    expected = classifier.predict(TEXTS[:3])
+    series = pd.Series(TEXTS[:3], index=[7, 5, 9])
+    for texts in (series, datasets.Dataset.from_dict({"t": TEXTS[:3]})["t"], np.array(TEXTS[:3]), iter(TEXTS[:3])):
+        assert list(classifier.predict(texts)) == list(expected)
+    assert classifier.predict(TEXTS[0]).predicted == ["joy"]
+    frame = classifier.predict(series).to_pandas()
+    assert list(frame.columns) == ["text", "predicted", *(f"score_{label}" for label in LABELS)]
+    assert frame.loc[5, "predicted"] == ["anger"]
+    assert classifier.predict([]).to_pandas().shape == (0, 6)
+
+
+def test_missing_texts_keep_their_rows(classifier):
+    results = classifier.predict(pd.Series([None, "", " ", pd.NA, float("nan"), "NA", "null"]))
+    assert [one.scores["joy"] is None for one in results] == [True] * 5 + [False] * 2
+    assert not results.decisions[:5].any()
+
+
+@given(st.lists(st.sampled_from([*TEXTS, " ".join(TEXTS), None]), min_size=1, max_size=12))
+def test_company_changes_no_score(classifier, texts):
+    alone = np.concatenate([classifier.predict([text]).scores for text in texts])
+    np.testing.assert_allclose(classifier.predict(texts).scores, alone, atol=1e-4)
+
+
+def test_the_end_of_a_long_text_is_read(classifier):
+    start = "The meeting has moved to room 4. " * 200
+    assert not np.allclose(*classifier.predict([start + TEXTS[0], start + TEXTS[1]]).scores, atol=1e-3)
+
+
+def test_subsets_and_clusters(classifier):
+    everything = classifier.predict(TEXTS)
+    for labels in ("JOY, anger; bad = fear, sadness", {"joy": "joy", "anger": ["anger"], "bad": ["fear", "sadness"]}):
+        chosen = classifier.predict(TEXTS, labels)
+        assert chosen.labels == ["joy", "anger", "bad"]
+        np.testing.assert_array_equal(chosen.scores[:, :2], everything.scores[:, [2, 0]])
+        np.testing.assert_array_equal(chosen.scores[:, 2], everything.scores[:, [1, 3]].max(1))
+        np.testing.assert_array_equal(chosen.decisions[:, 2], everything.decisions[:, [1, 3]].any(1))
+
+
+def test_new_words_are_named_and_their_order_is_of_no_account(checkpoint, caplog):
+    classifier = EmotionClassifier.from_pretrained(checkpoint, precision="fp32")
+    one, other = (classifier.predict(TEXTS, labels) for labels in ("awe,joy,relief", ["relief", "joy", "awe"]))
+    np.testing.assert_array_equal(one.scores, other.scores[:, ::-1])
+    np.testing.assert_array_equal(one.scores[:, 1], classifier.predict(TEXTS).scores[:, 2])
+    assert caplog.text.count("not trained on 'awe', 'relief'") == 1
+    assert classifier.predict("fine", [f"mood {at}" for at in range(60)]).scores.keys() >= {"mood 59"}
+
+
+def test_bf16_is_close_to_fp32(checkpoint, classifier):
+    half = EmotionClassifier.from_pretrained(checkpoint, precision="bf16").predict(TEXTS)
+    assert 0 < np.abs(half.scores - classifier.predict(TEXTS).scores).mean() < 0.01
+
+
+def test_refusals(backbone, checkpoint, classifier):
+    memo = EmotionClassifier(*build_model(backbone(), LABELS, model_type="memo"))
+    for call, message in [
+        (lambda: classifier.predict("a" * 1_000_001), "limit is 1,000,000"),
+        (lambda: classifier.predict("a", [f"l{at}" for at in range(201)]), "1 to 200 labels"),
+        (lambda: classifier.predict("a", "bad ="), "Write a cluster"),
+        (lambda: classifier.predict(pd.DataFrame({"text": ["a"]})), "one column"),
+        (lambda: memo.predict("a", "awe"), "MEmo cannot take"),
+        (lambda: EmotionClassifier.from_pretrained(checkpoint, device="abacus"), "Cannot use the device"),
+        (lambda: EmotionClassifier.from_pretrained("demux-klingon"), "There is no model"),
+        (lambda: EmotionClassifier.from_pretrained(backbone()), "not a Demux or MEmo"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()
+
+
+@pytest.mark.parametrize("text", ["@sam  Can't stop grinning 😍 #BestDay &amp; more", "😍", "word " * 150])
+def test_attributions_lie_on_the_original_text_and_add_up_to_the_score(classifier, text):
+    explanation = classifier.explain(text, "joy; bad = anger, fear")
+    assert [text[start:stop] for start, stop in explanation.spans] == explanation.words
+    assert "".join(piece for piece, _ in explanation.highlights("joy")) == text
+    nothing = classifier.predict("\ufe0f").scores["joy"]  # normalises to no token
+    assert sum(explanation.attributions["joy"]) == pytest.approx(
+        explanation.prediction.scores["joy"] - nothing, abs=1e-4
+    )
+    assert classifier.explain(text, "joy; bad = anger, fear") == explanation

@@ -1,0 +1,185 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from conftest import LABELS, TEXTS, run_python
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny_models import FAMILIES
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+from demux_memo import EmotionClassifier, InputError, build_model
+from demux_memo.prompts import EMOTIONS
+
+KINDS = [{"model_type": "demux"}, {"model_type": "memo"}, {"model_type": "memo", "memo_head": "mlm"}]
+AWKWARD = [
+    "joy",
+    "a [MASK] <mask> b </s> [SEP] ＜/s＞ <pad>",
+    "😂😂 @sam #SoGood &amp; www.example.org",
+    " ".join(TEXTS),
+]
+
+
+def logits(model, tokenizer, texts):
+    with torch.no_grad():
+        return model.eval()(**tokenizer(texts, padding=True, return_tensors="pt")).logits
+
+
+def encoder_inputs(model, tokenizer, texts):
+    seen = []
+    hook = model.encoder.register_forward_pre_hook(lambda _, args, kwargs: seen.append(kwargs), with_kwargs=True)
+    logits(model, tokenizer, texts)
+    hook.remove()
+    return [
+        ids[mask.bool()].tolist()
+        for call in seen
+        for ids, mask in zip(call["input_ids"], call["attention_mask"], strict=True)
+    ]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_text_scores_the_same_in_any_batch_and_after_saving(backbone, tmp_path, family, kind):
+    model, tokenizer = build_model(backbone(family), ["anger", "mild anger", "joy"], **kind)
+    together = logits(model, tokenizer, AWKWARD)
+    assert together.shape == (4, 3) and not torch.allclose(together[0], together[1])
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path)
+    model, tokenizer = (
+        AutoModelForSequenceClassification.from_pretrained(tmp_path),
+        AutoTokenizer.from_pretrained(tmp_path),
+    )
+    alone = torch.cat([logits(model, tokenizer, [text]) for text in AWKWARD])
+    torch.testing.assert_close(alone, together, atol=1e-4, rtol=0)
+    # Special tokens that the user wrote are spelled out.
+    assert not set(tokenizer(AWKWARD[1])["input_ids"][1:-1]) & set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+
+
+@pytest.mark.parametrize("language", ["en", "es", "ar"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_demux_is_equation_7(backbone, family, language):
+    labels = [*EMOTIONS, "mild anger"]
+    model, tokenizer = build_model(backbone(family), labels, prompt_language=language, max_length=200)
+    words, conjunction = model.config.label_words, {"en": "or", "es": "o", "ar": "أو"}[language]
+    stock = AutoTokenizer.from_pretrained(backbone(family))
+    pair = stock(
+        f" {' '.join(words[:-1])} {conjunction} {words[-1]}", " so happy", return_token_type_ids=family == "bert"
+    )
+    with torch.no_grad():
+        states = (
+            model.eval().encoder(**{key: torch.tensor([value]) for key, value in pair.items()}).last_hidden_state[0]
+        )
+        expected, at = [], 1
+        for word in [*words[:-1], conjunction, words[-1]]:
+            tokens = stock.tokenize(f" {word}")
+            first = at + (tokens[0] in ("Ġ", "▁"))  # a token that is only the space before a word is not the word's
+            at += len(tokens)
+            expected.append(model.head(states[first:at].mean(0)))
+    del expected[-2]
+    torch.testing.assert_close(logits(model, tokenizer, ["so happy"])[0], torch.cat(expected), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_memo_with_the_mlm_head_averages_the_subtokens_logits(backbone, family):
+    from transformers import AutoModelForMaskedLM
+
+    model, tokenizer = build_model(backbone(family), ["joy", "mild anger"], model_type="memo", memo_head="mlm")
+    (ids,) = encoder_inputs(model, tokenizer, ["so happy"])
+    stock = AutoModelForMaskedLM.from_pretrained(backbone(family))
+    vocabulary = stock(torch.tensor([ids])).logits[0, ids.index(tokenizer.mask_token_id)]
+    expected = [
+        vocabulary[tokenizer(word, add_special_tokens=False)["input_ids"]].mean() for word in ("joy", "mild anger")
+    ]
+    torch.testing.assert_close(logits(model, tokenizer, ["so happy"])[0], torch.stack(expected), atol=1e-4, rtol=0)
+
+
+def test_own_prompts(backbone):
+    options = {"prompt": "is it {labels}?", "label_separator": ", ", "label_words": {"joy": "happy"}}
+    model, tokenizer = build_model(backbone(), ["anger", "joy"], **options)
+    shown = tokenizer.convert_ids_to_tokens(encoder_inputs(model, tokenizer, ["yes"])[0])
+    assert "".join(shown).replace("#", "") == "[CLS]isitanger,orhappy?[SEP]yes[SEP]"
+    model, tokenizer = build_model(backbone(), ["anger", "joy"], model_type="memo")
+    shown = tokenizer.convert_ids_to_tokens(encoder_inputs(model, tokenizer, ["yes"])[0])
+    assert shown == ["[CLS]", "emotion", "[MASK]", "in", "tweet", "yes", "[SEP]"]
+
+
+@given(st.lists(st.integers(0, 2500), min_size=1, max_size=3))
+def test_windows_hold_every_token_once_and_in_order(classifier, lengths):
+    model, tokenizer = classifier.model, classifier.tokenizer
+    texts = [" ".join(TEXTS)[:length] for length in lengths]
+    windows, before = encoder_inputs(model, tokenizer, texts), model.config.prompt["before"]
+    assert all(window[: len(before)] == before and len(window) <= model.config.window for window in windows)
+    read = [token for window in windows for token in window[len(before) : -1]]
+    assert read == [token for ids in tokenizer(texts, add_special_tokens=False)["input_ids"] for token in ids]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "expected"),
+    [
+        ("plain", "@user can't wait!!! #Best Day #sohappy balloon & http"),
+        ("ekphrasis", "user user can not wait ! best day so happy balloon & url"),
+    ],
+)
+def test_normalisation(backbone, tmp_path, monkeypatch, capsys, recipe, expected):
+    monkeypatch.chdir(tmp_path)
+    _, tokenizer = build_model(backbone(), LABELS, normalization=recipe)
+    assert (
+        tokenizer.normalize("@sam @jo can't wait!!!\\n#BestDay #sohappy 🎈🎈 &amp; https://example.org/a") == expected
+    )
+    assert tokenizer.normalize("🎉") == "🎉"  # this vocabulary has it
+    assert "سعادة" in tokenizer.normalize("#سعادة_كبيرة") and "alegría" in tokenizer.normalize("#alegría")
+    assert not list(tmp_path.iterdir()) and not capsys.readouterr().out
+
+
+@given(st.text(st.characters()))
+def test_any_text_gets_finite_scores(classifier, text):
+    scores = classifier.predict([f"a {text}"]).scores
+    assert np.isfinite(scores).all()
+
+
+WITHOUT_THE_PACKAGE = """
+import importlib.util, json, sys
+sys.modules.update(dict.fromkeys(["demux_memo", "ekphrasis", "wordsegment", "peft", "datasets"]))
+import torch
+from transformers import AutoModel, AutoTokenizer, pipeline
+
+texts, scores = json.load(sys.stdin), []
+for folder in sys.argv[1:]:
+    for name in (folder, folder + "-again", folder + "-once-more"):
+        if name != folder:
+            model.save_pretrained(name)
+            tokenizer.save_pretrained(name)
+        model = AutoModel.from_pretrained(name, trust_remote_code=True)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=True)
+    with torch.no_grad():
+        scores.append(model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.sigmoid().tolist())
+    results = pipeline("text-classification", name, trust_remote_code=True, top_k=None)(texts, batch_size=3)
+    scores.append([[{r["label"]: r["score"] for r in row}[label] for label in model.config.labels] for row in results])
+print(json.dumps(scores))
+"""
+
+
+def test_checkpoints_load_and_save_again_without_the_package(backbone, checkpoint, tmp_path):
+    folders = [shutil.copytree(checkpoint, tmp_path / "demux"), tmp_path / "memo"]
+    for part in build_model(backbone("xlm-roberta"), LABELS, model_type="memo", memo_head="mlm"):
+        part.save_pretrained(folders[1])
+    cache = str(tmp_path / "modules")
+    out = run_python(
+        "-c", WITHOUT_THE_PACKAGE, *folders, cwd=tmp_path, stdin=json.dumps(AWKWARD), HF_MODULES_CACHE=cache
+    )
+    expected = [
+        EmotionClassifier.from_pretrained(folder, precision="fp32").predict(AWKWARD).scores for folder in folders
+    ]
+    np.testing.assert_allclose(json.loads(out), np.repeat(expected, 2, axis=0), atol=1e-4)
+
+
+def test_a_newer_format_is_refused(checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "newer")
+    config = json.loads((folder / "config.json").read_text())
+    assert (config["format_version"], config["problem_type"]) == (1, "multi_label_classification")
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": 2}))
+    for load in (AutoModel.from_pretrained, EmotionClassifier.from_pretrained):
+        with pytest.raises(InputError, match="Upgrade"):
+            load(folder)

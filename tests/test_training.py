@@ -1,0 +1,227 @@
+import json
+import shutil
+import socket
+
+import datasets
+import numpy as np
+import pytest
+import torch
+from conftest import EXAMPLE, LABELS, POSTS, ROOT, TEXTS, run_python
+from safetensors.torch import load_file, save_file
+from scipy.special import expit
+from transformers import TrainerCallback
+
+from demux_memo import EmotionClassifier, EmotionTrainer, EmotionTrainingArguments, InputError, build_model
+
+DATASET = datasets.Dataset.from_list(POSTS)
+
+
+@pytest.fixture
+def train(cli, backbone, tmp_path):
+    def run(*arguments, name="run", status=0):
+        common = ["--model_name_or_path", backbone(), "--train_file", EXAMPLE, "--num_train_epochs", 2]
+        return cli(
+            "train", *common, "--learning_rate", 3e-3, "--output_dir", tmp_path / name, *arguments, status=status
+        )
+
+    return run
+
+
+def scores(folder):
+    return EmotionClassifier.from_pretrained(folder, precision="fp32").predict(TEXTS).scores
+
+
+def record(folder):
+    return json.loads((folder / "config.json").read_text())["training_record"]
+
+
+def test_training_learns_and_reports_what_the_saved_model_scores(cli, checkpoint):
+    reported = json.loads((checkpoint / "results.json").read_text())["validation"]
+    measured = json.loads(cli("evaluate", "-i", EXAMPLE, "-m", checkpoint, "--precision", "fp32", "--json").out)
+    assert reported["jaccard"] > 0.9
+    for key in ("jaccard", "micro_f1", "macro_f1", "examples"):
+        assert measured[key] == pytest.approx(reported[key])
+
+
+@pytest.mark.parametrize("kind", [{}, {"model_type": "memo", "memo_head": "mlm"}], ids=str)
+@pytest.mark.parametrize("rank", [0, 2])
+def test_the_trainers_predictions_are_the_checkpoints(backbone, tmp_path, kind, rank):
+    model, tokenizer = build_model(backbone("roberta"), LABELS, **kind)
+    args = EmotionTrainingArguments(tmp_path, num_train_epochs=2, learning_rate=3e-3, bf16=True, lora_rank=rank)
+    trainer = EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=DATASET, eval_dataset=DATASET)
+    trainer.train()
+    trainer.save_model()
+    np.testing.assert_allclose(expit(trainer.predict(DATASET).predictions), scores(tmp_path), atol=1e-4)
+    assert not any("lora" in key for key in load_file(tmp_path / "model.safetensors"))
+
+
+def test_accumulated_batches_equal_one_large_batch(backbone, tmp_path):
+    def weights(size, steps):
+        torch.manual_seed(0)
+        model, tokenizer = build_model(backbone(), LABELS)
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = 0.0
+        options = {
+            "max_steps": 1,
+            "warmup_steps": 0,
+            "optim": "sgd",
+            "learning_rate": 1,
+            "max_grad_norm": 0,
+            "bf16": False,
+        }
+        args = EmotionTrainingArguments(
+            tmp_path, per_device_train_batch_size=size, gradient_accumulation_steps=steps, **options
+        )
+        EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=DATASET.select(range(32))).train()
+        return model.state_dict()
+
+    torch.testing.assert_close(weights(16, 2), weights(32, 1), atol=1e-5, rtol=0)
+
+
+def test_the_seed_decides_the_run(train, tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        train("--seed", seed, "--label_sampling", 0.5, name=name)
+    assert np.array_equal(scores(tmp_path / "a"), scores(tmp_path / "b"))
+    assert not np.allclose(scores(tmp_path / "a"), scores(tmp_path / "c"), atol=1e-3)
+
+
+@pytest.mark.parametrize("extra", [(), ("--lora_rank", 2), ("--refit",)], ids=str)
+def test_a_resumed_run_ends_like_an_unbroken_one(train, tmp_path, monkeypatch, extra):
+    options = ("--num_train_epochs", 4, "--metric_for_best_model", "loss", *extra)
+    train(*options, name="whole")
+
+    def interrupt(self, args, state, control, **kwargs):
+        if state.global_step == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(TrainerCallback, "on_step_begin", interrupt)
+        train(*options, status=130)
+    assert "not empty" in train(*options, status=2).err
+    train(*options, "--resume_from_checkpoint", "last")
+    np.testing.assert_allclose(scores(tmp_path / "run"), scores(tmp_path / "whole"), atol=1e-5)
+
+
+def test_early_stopping_waits_five_epochs(train):
+    assert train("--learning_rate", 0, "--num_train_epochs", 20).out.count("eval_jaccard") == 6
+
+
+def test_refit_and_train_on_dev_use_both_splits(train, tmp_path):
+    train("--refit", name="refit")
+    train("--train_on_dev", "--validation_file", EXAMPLE, name="paper")
+    assert (record(tmp_path / "refit")["training_rows"], record(tmp_path / "paper")["training_rows"]) == (40, 80)
+    configs = [json.loads((tmp_path / name / "config.json").read_text()) for name in ("refit", "paper")]
+    assert [bool(config.get("calibration")) for config in configs] == [True, False]
+
+
+def test_a_run_is_replaced_only_when_asked(train, tmp_path):
+    train()
+    (tmp_path / "run" / "notes.txt").write_text("mine")
+    before = scores(tmp_path / "run")
+    assert "--overwrite_output_dir" in train("--seed", 7, status=2).err
+    train("--overwrite_output_dir", "--text_column", "nope", status=2)
+    assert np.array_equal(before, scores(tmp_path / "run"))
+    train("--seed", 7, "--overwrite_output_dir")
+    assert not np.array_equal(before, scores(tmp_path / "run"))
+    assert (tmp_path / "run" / "notes.txt").read_text() == "mine"
+
+
+def test_training_onward_keeps_what_was_learned(backbone, checkpoint, classifier, tmp_path):
+    demux, _ = build_model(str(checkpoint), ["joy", "relief"])
+    torch.testing.assert_close(demux.state_dict(), classifier.model.state_dict())
+    assert (demux.config.labels, demux.config.calibration, demux.config.window) == (["joy", "relief"], None, 64)
+
+    old, tokenizer = build_model(backbone(), LABELS, model_type="memo")
+    for part in (old, tokenizer):
+        part.save_pretrained(tmp_path)
+    new, _ = build_model(str(tmp_path), ["relief", "joy"])
+    batch = tokenizer(TEXTS, padding=True, return_tensors="pt")
+    torch.testing.assert_close(new.eval()(**batch).logits[:, 1], old.eval()(**batch).logits[:, 2])
+
+
+def test_an_adapter_scores_like_its_merged_model_and_knows_its_backbone(train, backbone, tmp_path, monkeypatch):
+    base = shutil.copytree(backbone(), tmp_path / "base")
+    train("--model_name_or_path", base, "--lora_rank", 2, "--save_adapter")
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "cache")
+    np.testing.assert_allclose(scores(tmp_path / "run" / "adapter"), scores(tmp_path / "run"), atol=1e-6)
+
+    shutil.rmtree(tmp_path / "cache")
+    weights = load_file(base / "model.safetensors")
+    weights["bert.embeddings.word_embeddings.weight"][7, 0] += 0.001
+    save_file(weights, base / "model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match="not the ones"):
+        scores(tmp_path / "run" / "adapter")
+
+
+def test_a_data_set_by_name(cli, backbone, tmp_path):
+    names = datasets.List(datasets.ClassLabel(names=["calm", "cross"]))
+    rows = datasets.Dataset.from_dict({"text": TEXTS, "labels": [[at % 2] for at in range(40)]}).cast_column(
+        "labels", names
+    )
+    rows.to_parquet(tmp_path / "set" / "train.parquet")
+    cli(
+        "train",
+        "--dataset",
+        tmp_path / "set",
+        "--model_name_or_path",
+        backbone(),
+        "--output_dir",
+        tmp_path / "run",
+        "--max_steps",
+        1,
+    )
+    assert EmotionClassifier.from_pretrained(tmp_path / "run").labels == ["calm", "cross"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--text_column nope", "no column 'nope'"),
+        ("--labels joy,fear", "line 3: unknown label 'anger'"),
+        ("--max_length 12", "no room for text"),
+        ("--max_length 5000", "at most 512"),
+        ("--model_type memo --local_form cosine", "MEmo has no state per label"),
+        ("--model_type memo --global_prior plutchik", "MEmo has no state per label"),
+        ("--model_name_or_path ./no/such/model", "Could not load the model"),
+        ("--prompt nothing", "{labels} exactly once"),
+        ("--label_words joy=喜", "cannot spell"),
+        ("--alpha 2", "between 0 and 1"),
+        ("--local_loss sideways", "invalid choice"),
+        ("--epochs 3", "Unknown arguments: --epochs"),
+        ("--dataset semeval", "either --dataset or --train_file"),
+        ("--do_predict", "no labelled test split"),
+        ("--resume_from_checkpoint nowhere", "not a training checkpoint"),
+    ],
+)
+def test_bad_arguments_get_a_short_message_before_training(train, tmp_path, arguments, message):
+    error = train(*arguments.split(), status=2).err.partition("error: ")[2]
+    assert message in error and len(error) < 600
+    assert not (tmp_path / "run").exists()
+
+
+def test_two_processes_count_each_example_once(cli, backbone, tmp_path):
+    odd = tmp_path / "odd.jsonl"
+    DATASET.select(range(37)).to_json(odd)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
+    options = f"--train_file {EXAMPLE} --validation_file {odd} --use_cpu --ddp_backend gloo --num_train_epochs 2"
+    options += " --per_device_train_batch_size 8 --per_device_eval_batch_size 8 --learning_rate 3e-3"
+    script = [ROOT / "run_emotion.py", "--model_name_or_path", backbone(), "--output_dir", tmp_path / "run"]
+    run_python(
+        "-m",
+        "accelerate.commands.launch",
+        *launch.split(),
+        *script,
+        *options.split(),
+        OMP_NUM_THREADS="1",
+        GLOO_SOCKET_IFNAME="lo",
+    )
+
+    state = json.loads(next((tmp_path / "run").glob("checkpoint-*/trainer_state.json")).read_text())
+    assert state["max_steps"] == 6  # 40 rows, in batches of 2 x 8, twice
+    reported = json.loads((tmp_path / "run" / "results.json").read_text())["validation"]
+    alone = json.loads(cli("evaluate", "-i", odd, "-m", tmp_path / "run", "--precision", "fp32", "--json").out)
+    assert reported["examples"] == 37
+    assert reported["jaccard"] == pytest.approx(alone["jaccard"])

@@ -55,7 +55,7 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
     check_length(text)
     text = _SURROGATE.sub(" ", html.unescape(text)).replace("\\n", " ")
     if not text.isascii():
-        text = _FLAG.sub(" flag ", _EMOJI_MODIFIER.sub("", text))
+        text = _FLAG.sub(" flag ", _EMOJI_MODIFIER.sub("", unicodedata.normalize("NFC", text)))
         text = _EMOJI_RUN.sub(lambda run: f" {run[1] if in_vocabulary(run[1]) else _name(run[1])} ", text)
     return " ".join(RECIPES[recipe](text).split())
 

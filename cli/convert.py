@@ -16,7 +16,7 @@ def add_method(parser: argparse.ArgumentParser) -> Any:
     text = "anchors (the default) uses a sentence encoder. lexical is the paper's. With --model, pass neither."
     group.add_argument("--method", choices=("anchors", "lexical"), help=text)
     group.add_argument("--encoder", help="For anchors: another sentence encoder.")
-    group.add_argument("--spacy-model", help="For lexical. Default: en_core_web_md.")
+    group.add_argument("--spacy-model", help="For lexical. Default: en_core_web_lg.")
     group.add_argument("--vectors", type=options.path, help="For lexical: a word2vec, GloVe or fastText file.")
     return group
 

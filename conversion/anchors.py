@@ -1,4 +1,4 @@
-"""The default method: a sentence encoder, and a linear map fitted to anchor sentences. It sees no labelled data."""
+"""The default method: a sentence encoder against anchor sentences. It is trained on no emotion label."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,35 +16,29 @@ ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEMPLATES = ("I feel {}", "That made me so {}", "{}")
 WINDOW = 126  # tokens
-RIDGE = 1.0
 TEMPERATURE = 0.1
 
 
 class AnchorMethod:
-    """Ridge regression from the anchors' embeddings to their emotions, which discounts what the emotions share."""
+    """The cosine of a text to each emotion's mean anchor, once what all the emotions share is taken from both."""
 
     def __init__(self, emotions: Sequence[Emotion], encoder: str, device: str | None, precision: str) -> None:
         self.device, self.precision = choose_runtime(device, precision)
         self._encoder, tokenizer = load_backbone(encoder)
         self._encoder.to(self.device, PRECISIONS[self.precision]).eval()
         self._tokenizer = EmoTokenizer.from_backbone(tokenizer, "plain")
-        self._anchors = [
+        anchors = [
             [form.format(word) for word in emotion.feelings or emotion.words for form in TEMPLATES] + emotion.examples
             for emotion in emotions
         ]
-        sizes = np.array([len(group) for group in self._anchors])
-        points = self.embed([anchor for group in self._anchors for anchor in group])  # [anchors, dimensions]
-        targets = np.repeat(np.eye(len(sizes)), sizes, axis=0)  # [anchors, emotions]
-        weights = np.repeat(1 / sizes / len(sizes), sizes)[:, None]  # each emotion counts the same
-        self._centre = (weights * points).sum(0)
-        points = points - self._centre
-        covariance = points.T @ (weights * points)
-        ridge = RIDGE / 100 * np.eye(len(covariance))
-        self._map = np.linalg.solve(covariance + ridge, points.T @ (weights * targets))  # [dimensions, emotions]
+        means = np.stack([self.embed(group).mean(0) for group in anchors])  # [emotions, dimensions]
+        self._centre = means.mean(0)
+        self._directions = _unit(means - self._centre)
+        self._handicaps = np.array([emotion.handicap for emotion in emotions], dtype=np.float32)
 
     def logits(self, texts: list[str]) -> np.ndarray:
         """[texts, emotions], NaN for a text with no word or emoji."""
-        logits = ((self.embed(texts) - self._centre) @ self._map / TEMPERATURE).astype(np.float32)
+        logits = (_unit(self.embed(texts) - self._centre) @ self._directions.T - self._handicaps) / TEMPERATURE
         logits[[not _has_content(text) for text in texts]] = np.nan
         return logits
 
@@ -64,12 +58,15 @@ class AnchorMethod:
             )
 
         sums = run_batches(windows, self._tokenizer.pad_token_id, 0, self.device, summed_states)
-        sums = np.add.reduceat(sums, np.unique(owners, return_index=True)[1])
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return _unit(np.add.reduceat(sums, np.unique(owners, return_index=True)[1]))
 
     def identity(self) -> list[Any]:
         """What decides the scores."""
-        return [weights_digest(self._encoder), RIDGE, TEMPERATURE, TEMPLATES]
+        return [weights_digest(self._encoder), TEMPERATURE, TEMPLATES]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def _has_content(text: str) -> bool:

@@ -28,7 +28,7 @@ class EmotionConverter:
         emotions: A table of emotions, polarities and words, in place of Ekman's six.
         language: Of the texts. For "anchors", any but "en" picks a multilingual encoder.
         encoder: For "anchors", another sentence encoder that pools by the mean.
-        spacy_model: For "lexical". Default: en_core_web_md.
+        spacy_model: For "lexical". Default: en_core_web_lg.
         vectors: For "lexical", a word2vec, GloVe or fastText file in place of spaCy's vectors.
     """
 

@@ -17,11 +17,11 @@ with needs_extra("lexical"):
     import emoji
     import spacy
 
-DEFAULT_SPACY_MODEL = "en_core_web_md"
+DEFAULT_SPACY_MODEL = "en_core_web_lg"  # _md shares 20,000 vectors among all its words, and does far worse
 OPEN_CLASSES = {"NOUN", "PROPN", "VERB", "ADJ", "ADV"}
 TEMPERATURE = 0.1  # turns summed cosines into confidences, and changes no decision
 PIECE_LENGTH = 20_000  # characters parsed at once; the parser needs about 10 kB for each
-_NOISE = re.compile(r"\b(?:https?://|www\.)\S+|[@#]\w+|\\n|[^\w\s.,!?'\u064b-\u0652-]")
+_NOISE = re.compile(r"\b(?:https?://|www\.)\S+|@\w+|\\n|[^\w\s.,!?'\u064b-\u0652-]")
 
 
 class LexicalMethod:
@@ -103,7 +103,7 @@ class LexicalMethod:
 
 
 def _clean(text: str) -> list[str]:
-    """Without links, hashtags, handles and special characters, in pieces that the parser can hold."""
+    """Without links, handles and special characters (a hashtag keeps its word), in pieces that the parser can hold."""
     words = " ".join(_NOISE.sub(" ", html.unescape(text).replace("’", "'")).split())
     return re.findall(rf".{{1,{PIECE_LENGTH}}}(?: |$)|.{{{PIECE_LENGTH}}}", words)
 

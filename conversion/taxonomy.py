@@ -23,6 +23,7 @@ class Emotion:
         words: For the lexical method, and for the default one where there are no `feelings`.
         feelings: Words that complete "I feel ...".
         examples: Whole sentences.
+        handicap: Taken off its cosine in the default method, for an emotion that would win too often.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Emotion:
     words: list[str]
     feelings: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
+    handicap: float = 0.0
 
 
 def ekman() -> list[Emotion]:

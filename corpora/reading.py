@@ -85,7 +85,12 @@ def _kind_of_text(file: TextFile, names: set[str]) -> str:
 def _read_lines(file: TextFile) -> Table:
     def rows() -> Iterator[tuple[int, Row]]:
         with file.open() as stream:
-            yield from ((line, {"text": text.rstrip("\r\n")}) for line, text in enumerate(stream, 1))
+            waiting = []  # blank lines keep their rows, except after the last text
+            for line, text in enumerate(stream, 1):
+                waiting.append((line, {"text": text.rstrip("\r\n")}))
+                if text.strip():
+                    yield from waiting
+                    waiting.clear()
 
     return Table(file.path.name, ["text"], rows)
 

@@ -129,6 +129,7 @@ def test_normalisation(backbone, tmp_path, monkeypatch, capsys, recipe, expected
         tokenizer.normalize("@sam @jo can't wait!!!\\n#BestDay #sohappy 🎈🎈 &amp; https://example.org/a") == expected
     )
     assert tokenizer.normalize("🎉") == "🎉"  # this vocabulary has it
+    assert tokenizer.normalize("cafe\u0301") == "café"
     assert "سعادة" in tokenizer.normalize("#سعادة_كبيرة") and "alegría" in tokenizer.normalize("#alegría")
     assert not list(tmp_path.iterdir()) and not capsys.readouterr().out
 

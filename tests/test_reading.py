@@ -94,7 +94,7 @@ def test_a_tsv_without_quoting_keeps_its_quotes_and_rows(save):
 
 def test_one_column(save):
     assert cells(save("a.csv", "text\nwell, well\n\nnull\n\n")) == [["well, well"], [None], ["null"]]
-    assert cells(save("a.txt", "one, text\n\nnext\x85line\n")) == [["one, text"], [""], ["next\x85line"]]
+    assert cells(save("a.txt", "one, text\n\nnext\x85line\n \n")) == [["one, text"], [""], ["next\x85line"]]
 
 
 def test_xlsx(tmp_path):

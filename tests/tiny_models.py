@@ -3,8 +3,9 @@
 import string
 
 import transformers
-from demux_memo.prompts import EMOTIONS, WORDINGS
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+from demux_memo.prompts import EMOTIONS, WORDINGS
 
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert")
 SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}

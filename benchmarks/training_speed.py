@@ -1,0 +1,50 @@
+"""Examples per second of the default training path, against the authors' settings, on the CPU."""
+
+import tempfile
+
+import torch
+from common import arguments, seconds
+from torch.nn.functional import pad
+
+from demux_memo import EmotionTrainer, EmotionTrainingArguments, build_model, load_semeval
+from demux_memo.corpora.labels import LabelledTexts, from_dataset
+from demux_memo.modeling_emo import frame_texts
+from demux_memo.training.losses import EmotionLoss
+
+BATCH, LENGTH = 32, 64
+
+
+def authors_rate(backbone: str, data: LabelledTexts, steps: int) -> float:
+    """fp32, every text padded to 64 tokens, plain AdamW. A bare loop, and its first step is not timed."""
+    model, tokenizer = build_model(backbone, data.names, max_length=LENGTH)
+    optimizer, loss = torch.optim.AdamW(model.train().parameters(), lr=2e-5, weight_decay=0), EmotionLoss()
+    prompt = model.config.prompt
+
+    def step(number: int) -> None:
+        batch = data.select(range(number * BATCH, (number + 1) * BATCH))
+        room = LENGTH - len(prompt["before"])
+        texts = tokenizer(batch.texts, padding=True, truncation=True, max_length=room, return_tensors="pt")
+        inputs, _ = frame_texts(texts["input_ids"], texts["attention_mask"], prompt, LENGTH, tokenizer.pad_token_id)
+        padded = {key: pad(value, (0, LENGTH - value.shape[1])) for key, value in inputs.items()}
+        loss(model.read_windows(padded, prompt)[0], torch.tensor(batch.gold)).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    step(0)
+    return steps * BATCH / sum(seconds(step, number) for number in range(1, steps + 1))
+
+
+def default_rate(backbone: str, data: LabelledTexts) -> float:
+    """One epoch of `EmotionTrainer` with its defaults, start-up included and saving left out."""
+    model, tokenizer = build_model(backbone, data.names)
+    with tempfile.TemporaryDirectory() as folder:
+        args = EmotionTrainingArguments(folder, num_train_epochs=1, save_strategy="no", use_cpu=True, disable_tqdm=True)
+        return len(data) / seconds(EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=data).train)
+
+
+if __name__ == "__main__":
+    args = arguments(__doc__, backbone="google-bert/bert-base-uncased", examples=1600, baseline_steps=8)
+    sample = from_dataset(load_semeval("en", args.data_dir)["train"].shuffle(seed=0).select(range(args.examples)))
+    theirs = authors_rate(args.backbone, sample, args.baseline_steps)
+    ours = default_rate(args.backbone, sample)
+    print(f"authors' settings {theirs:.1f}/s, default path {ours:.1f}/s: {ours / theirs:.2f}x")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from common import arguments
@@ -23,7 +24,7 @@ for part in build_model(folder + "/backbone", ["anger", "fear", "joy", "sadness"
 """
 
 
-def peak_megabytes(command: list[str | Path]) -> float:
+def peak_megabytes(command: list[Any]) -> float:
     process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0

@@ -49,8 +49,12 @@ def run(args: argparse.Namespace) -> None:
     scale = SentimentScale(args.sentiment_scale)
     with options.open_input(args) as (table, source):
         column = None if args.no_sentiment else _sentiment_column(table, args.sentiment_column)
-        job = options.make_job(args, table, source, check_row=lambda row: scale.polarity(row.get(column)))
-        scale.check(row.get(column) for _, row in table.rows())
+        job = options.make_job(args, table, source)
+        if column:
+            scale.check(row.get(column) for _, row in table.rows())
+            for line, row in table.rows():
+                with table.at(line):
+                    scale.polarity(row.get(column))
         converter = load_converter(args, emotions=args.emotions, language=args.language)
         message = (
             "Converting %s texts with the %s method, and the sentiment in column %r. The result is model-labelled."
@@ -66,7 +70,7 @@ def _sentiment_column(table: Any, name: str | None) -> str:
     found = [named_column(table.columns, name)] if name else obvious_column(table.columns, SENTIMENT_NAMES)
     if len(found) != 1:
         raise InputError(
-            f"Which column holds the sentiment? Pass --sentiment-column with one of: {listing(found or table.columns)}. "
-            "Or pass --no-sentiment."
+            "Which column holds the sentiment? Pass --no-sentiment, or --sentiment-column with one of: "
+            f"{listing(found or table.columns)}."
         )
     return found[0]

@@ -93,9 +93,9 @@ def load_classifier(args: argparse.Namespace) -> Any:
     return classifier
 
 
-def make_job(args: argparse.Namespace, table: Table, source: Path | None, **more: Any) -> Any:
+def make_job(args: argparse.Namespace, table: Table, source: Path | None) -> Any:
     """The `Job` that the input and output flags describe."""
     from ..inference.jobs import Job
 
     column = table.text_column(args.text_column)
-    return Job(table, column, args.output, source, args.overwrite, args.prefix, not args.no_escape, **more)
+    return Job(table, column, args.output, source, args.overwrite, args.prefix, not args.no_escape)

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args.output, source, args.overwrite)
         column = table.text_column(args.text_column)
         by = args.by and named_column(table.columns, args.by)
-        groups = by and (by, *group_rows(table, by, args.date_format))
+        groups = (by, *group_rows(table, by, args.date_format)) if by else None
         chosen, known, scores, decisions = _scores(args, table, column)
         try:
             gold = gold_for(table, column, args.label_columns, chosen, known)

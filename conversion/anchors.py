@@ -8,7 +8,7 @@ import torch
 
 from ..inference.adapters import weights_digest
 from ..inference.backbones import load_backbone
-from ..inference.batching import PRECISIONS, choose_runtime, run_batches
+from ..inference.batching import cast_weights, choose_runtime, run_batches
 from ..tokenization_emo import EmoTokenizer
 from .taxonomy import Emotion
 
@@ -25,7 +25,7 @@ class AnchorMethod:
     def __init__(self, emotions: Sequence[Emotion], encoder: str, device: str | None, precision: str) -> None:
         self.device, self.precision = choose_runtime(device, precision)
         self._encoder, tokenizer = load_backbone(encoder)
-        self._encoder.to(self.device, PRECISIONS[self.precision]).eval()
+        cast_weights(self._encoder.to(self.device).eval(), self.precision)
         self._tokenizer = EmoTokenizer.from_backbone(tokenizer, "plain")
         anchors = [
             [form.format(word) for word in emotion.feelings or emotion.words for form in TEMPLATES] + emotion.examples

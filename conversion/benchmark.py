@@ -28,7 +28,7 @@ class Corpus(NamedTuple):
 def ekman_corpus(texts: Sequence[str], labels: Sequence[Sequence[str]], polarities: Any = None) -> Corpus:
     """Map labels by Table 2. Without `polarities`, derive them as the paper does; a tie between them is neutral."""
     gold = np.array([[name in {TO_EKMAN.get(label, label) for label in row} for name in LABELS] for row in labels])
-    kept = np.flatnonzero(gold.any(1))
+    kept = np.flatnonzero(gold.any(1)).tolist()
     signs = np.sign(gold @ POLARITIES if polarities is None else np.array(polarities))
     return Corpus([texts[at] for at in kept], gold[kept], signs[kept])
 

@@ -72,7 +72,12 @@ class LexicalMethod:
     def identity(self) -> list[Any]:
         """What decides the scores."""
         size = self._vectors_file and self._vectors_file.stat().st_size
-        return [self._nlp.meta["name"], self._nlp.meta["version"], size, hashlib.sha256(self._emotion_sums).hexdigest()]
+        return [
+            self._nlp.meta["name"],
+            self._nlp.meta["version"],
+            size,
+            hashlib.sha256(self._emotion_sums.data).hexdigest(),
+        ]
 
     def _word_vectors(self, parsed: Any) -> list[np.ndarray]:
         usable = (token for token in parsed if token.pos_ in OPEN_CLASSES and not token.is_stop)

@@ -14,7 +14,7 @@ class EndpointHandler:
 
     def __call__(self, data: dict[str, Any]) -> list[Any]:
         inputs, parameters = data.get("inputs"), data.get("parameters") or {}
-        texts = inputs if isinstance(inputs, list) else [inputs]
+        texts: list[Any] = inputs if isinstance(inputs, list) else [inputs]
         if not all(isinstance(text, str) for text in texts):
             raise ValueError('"inputs" must be a string or a list of strings.')
         if unknown := parameters.keys() - {"top_k", "function_to_apply"}:

@@ -30,6 +30,12 @@ def choose_runtime(device: str | torch.device | None, precision: str) -> tuple[t
     return chosen, precision
 
 
+def cast_weights(module: torch.nn.Module, precision: str) -> None:
+    """Buffers stay as they are: rotary frequencies lose too much in half precision."""
+    for weight in module.parameters():
+        weight.data = weight.data.to(PRECISIONS[precision])
+
+
 def as_texts(values: Any) -> list[str | None]:
     """A list, Series, array or `datasets` column as texts, with None for those that are missing or empty."""
     if isinstance(values, dict | bytes) or hasattr(values, "columns") or hasattr(values, "column_names"):

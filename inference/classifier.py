@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..prompts import Prompt, demux_prompt
 from ..starters import DEFAULT_MODEL
 from .adapters import weights_digest
-from .batching import PRECISIONS, as_texts, choose_runtime, map_distinct, run_batches
+from .batching import as_texts, cast_weights, choose_runtime, map_distinct, run_batches
 from .label_sets import LabelSpec, parse_labels
 from .loading import load_checkpoint
 from .predictions import Prediction, Predictions
@@ -49,7 +49,7 @@ class EmotionClassifier:
         """Take over a model: it is moved to the device, and its encoder is cast to the precision."""
         self.device, self.precision = choose_runtime(device, precision)
         self.model, self.tokenizer = model.eval().to(self.device), tokenizer
-        model.encoder.to(PRECISIONS[self.precision])
+        cast_weights(model.encoder, self.precision)
         self._noted: set[str] = set()
 
     @classmethod

@@ -46,7 +46,6 @@ class Job:
     Attributes:
         source: The table's file, if it has one.
         prefix: Put before the name of each new column.
-        check_row: Raises `InputError` for a row that the labeller could not take.
     """
 
     table: Table
@@ -56,7 +55,6 @@ class Job:
     overwrite: bool = False
     prefix: str = ""
     escape_formulas: bool = True
-    check_row: Callable[[Row], object] | None = None
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -69,8 +67,6 @@ class Job:
         for line, row in self.table.rows():
             with self.table.at(line):
                 check_length(as_text(row.get(self.text_column)) or "")
-                if self.check_row:
-                    self.check_row(row)
             self.size += 1
 
     def labelled_rows(self, labeller: Labeller) -> Iterator[list[Row]]:

@@ -140,6 +140,16 @@ def test_any_gold_label_counts_and_abstaining_is_a_miss():
 
 @needs_data
 def test_reproduce_prints_the_tables(cli, backbone):
-    out = cli("reproduce", "--data-dir", DATA, "--datasets", "isear", "semeval", "--encoder", backbone()).out
+    out = cli(
+        "reproduce",
+        "sentiment-to-emotion",
+        "--data-dir",
+        DATA,
+        "--datasets",
+        "isear",
+        "semeval",
+        "--encoder",
+        backbone(),
+    ).out
     assert all(part in out for part in ("Table 3", "Table 4", "Table 5", "Table 6", "isear (5,477)", "V-oc", "ar ("))
     assert "- / 0.28" in out  # the commonest emotion of each polarity, on ISEAR

@@ -39,7 +39,8 @@ for name in sys.argv[1:]:
     assert classify.model.__module__.startswith("transformers_modules")
     scores.append([[one["score"] for one in sorted(row, key=lambda one: one["label"])] for row in classify(texts)])
 from demux_memo import EmotionClassifier
-print(json.dumps([*scores, EmotionClassifier.from_pretrained(sys.argv[1], precision="fp32").predict(texts).scores.tolist()]))
+scores.append(EmotionClassifier.from_pretrained(sys.argv[1], precision="fp32").predict(texts).scores.tolist())
+print(json.dumps(scores))
 """
 
 

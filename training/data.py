@@ -74,7 +74,7 @@ def _read(source: Any, split: str, options: DataOptions, names: list[str] | None
     columns: dict[str, Any] = {"text_column": options.text_column, "label_columns": options.label_columns}
     if not isinstance(source, str):
         return from_dataset(source, f"the {split} split", names=names, **columns)
-    reading = ReadOptions(options.text_column, encoding=options.encoding, has_header=not options.no_header)
+    reading = ReadOptions(options.text_column, None, options.encoding, options.sheet, not options.no_header)
     table = read_table(source, reading)
     if _has_only_model_labels(table, options.label_columns):
         return _model_labelled(table, options, names)

@@ -36,11 +36,12 @@ class DataOptions:
     data_dir: str | None = option(None, "A folder or zip that holds the data set, in place of the download.")
     train_file: str | None = option(None, "Your own table, in any format that predict reads.")
     validation_file: str | None = option(None, "Default: a tenth of the training rows is held out.")
-    test_file: str | None = option(None, "Scored once at the end, with --do_predict.")
+    test_file: str | None = option(None, "Scored once, at the end.")
     text_column: str | None = option(None, "Default: the obvious one.")
     label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
     encoding: str | None = option(None, "The files' encoding. Default: detected.")
+    sheet: str | None = option(None, "The sheet of an XLSX file. Default: the one with a text column.")
     no_header: bool = option(False, "The files have no header row. Columns are then column_1, column_2, ...")
     min_confidence: float = option(
         0.0, "From the output of convert or predict, keep rows whose top score is this high."

@@ -16,6 +16,7 @@ from transformers.trainer_utils import sort_checkpoints
 from ..corpora.credits import CREDITS
 from ..corpora.labels import LabelledTexts
 from ..errors import InputError
+from ..inference.journal import publish
 from .arguments import EmotionTrainingArguments
 from .build import build_model
 from .data import load_splits
@@ -91,7 +92,9 @@ def train(
     trainer.save_model(_internal_call=True)
     trainer.create_model_card()
     if args.should_save:
-        (output / RESULTS).write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
+        draft = output / f"{RESULTS}.draft"  # the results mark the run as finished, so they appear whole
+        draft.write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
+        publish(draft, output / RESULTS)
         for split, scores in record["metrics"].items():
             line = "{}: Jaccard {jaccard:.1%}, micro-F1 {micro_f1:.1%}, macro-F1 {macro_f1:.1%} on {examples} texts"
             logger.info(line.format(split, **scores))

@@ -47,6 +47,7 @@ class EmotionTrainer(Trainer):
     >>> trainer.save_model()
     """
 
+    model: Any
     loss_is_scaled_for_ga = False
 
     def __init__(

@@ -27,9 +27,11 @@ class TextFile:
         self.encoding = encoding or "utf-8"
         if encoding is None:
             with self._open("rb") as raw:
-                guess = chardet.detect(raw.read(SAMPLE_BYTES), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+                sample = raw.read(SAMPLE_BYTES)
+            guess = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
             self.encoding = guess["encoding"] or "utf-8"
             if not self.encoding.lower().startswith("utf"):
+                _refuse_damaged_utf8(path, sample)
                 logger.info("Reading %s as %s. If that is wrong, pass --encoding.", path.name, self.encoding)
 
     def open(self) -> Any:
@@ -46,3 +48,11 @@ class TextFile:
             raise InputError(f"{self.path.name} is not {self.encoding} text ({error}). Pass --encoding.") from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self.path.name} is not a whole gzip file: {error}") from error
+
+
+def _refuse_damaged_utf8(path: Path, sample: bytes) -> None:
+    """One bad byte makes UTF-8 look like another encoding, in which every other accent and emoji would be garbled."""
+    text = sample.decode(errors="replace")
+    if 2 * text.count("\ufffd") < sum(not character.isascii() for character in text):
+        line = text.partition("\ufffd")[0].count("\n") + 1
+        raise InputError(f"{path.name}, line {line}: a byte is not UTF-8, as the rest is. Mend it, or pass --encoding.")

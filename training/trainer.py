@@ -9,7 +9,7 @@ import datasets
 import numpy as np
 import torch
 from scipy.special import expit
-from transformers import EarlyStoppingCallback, Trainer
+from transformers import EarlyStoppingCallback, EvalPrediction, Trainer
 
 from ..corpora.labels import LabelledTexts, from_dataset
 from ..errors import InputError
@@ -125,9 +125,7 @@ class EmotionTrainer(Trainer):
             "metrics": {},
         }
         if self.eval_dataset is not None:
-            if self.args.calibrate:
-                self._calibrate()
-            self.record_scores("validation", self.eval_dataset)
+            self.record_scores("validation", self.eval_dataset, self.args.calibrate)
         return result
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -138,10 +136,18 @@ class EmotionTrainer(Trainer):
         """Logits, labels and metrics of a labelled data set, in its order."""
         return super().predict(self._encode(test_dataset), *args, **kwargs)
 
-    def record_scores(self, split: str, dataset: Any) -> dict[str, Any]:
-        """Score a data set, and keep the result in the checkpoint, for its card."""
-        metrics = self.predict(dataset).metrics
-        scores = {name: metrics[f"test_{name}"] for name in ("jaccard", "micro_f1", "macro_f1", "examples")}
+    def record_scores(self, split: str, dataset: Any, calibrate: bool = False) -> dict[str, Any]:
+        """Score a data set, first fitting calibration and thresholds to it if asked, and keep that for the card."""
+        if calibrate:
+            self.config.calibration = None
+        encoded = self._encode(dataset)
+        output = self.predict(encoded.select(np.argsort([len(ids) for ids in encoded["input_ids"]], kind="stable")))
+        logits, gold = output.predictions, output.label_ids > 0.5
+        if calibrate:
+            fitted = self.config.calibration = fit_calibration(logits, gold)
+            logits = logits * fitted["scale"] + fitted["bias"]
+            self.config.thresholds = fit_thresholds(expit(logits), gold)
+        scores = self._score(EvalPrediction(logits, gold))
         self.config.training_record.setdefault("metrics", {})[split] = scores | {"per_label": self.label_scores}
         return scores
 
@@ -220,12 +226,6 @@ class EmotionTrainer(Trainer):
         )
         self.label_scores = scores.pop("per_label")
         return scores
-
-    def _calibrate(self) -> None:
-        output = self.predict(self.eval_dataset)
-        logits, gold = output.predictions, output.label_ids > 0.5
-        fitted = self.config.calibration = fit_calibration(logits, gold)
-        self.config.thresholds = fit_thresholds(expit(logits * fitted["scale"] + fitted["bias"]), gold)
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         # Grouping by length, as the base class would, returns the predictions shuffled.

@@ -53,11 +53,16 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
     '@user #Best Day party popper'
     """
     check_length(text)
-    text = _SURROGATE.sub(" ", html.unescape(text)).replace("\\n", " ")
+    text = _SURROGATE.sub(" ", unescape(text)).replace("\\n", " ")
     if not text.isascii():
         text = _FLAG.sub(" flag ", _EMOJI_MODIFIER.sub("", unicodedata.normalize("NFC", text)))
         text = _EMOJI_RUN.sub(lambda run: f" {run[1] if in_vocabulary(run[1]) else _name(run[1])} ", text)
     return " ".join(RECIPES[recipe](text).split())
+
+
+def unescape(text: str) -> str:
+    """Decode HTML entities. A number too long to be one, on which `html.unescape` can fail, is left as text."""
+    return html.unescape(re.sub(r"&(?=#\d{9})", "& ", text))
 
 
 def check_length(text: str) -> None:

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
         column = table.text_column(args.text_column)
         classifier = options.load_classifier(args)
         chosen = classifier.choose_labels(args.labels)
-        data = gold_for(table, column, args.label_columns, chosen, classifier.labels)
+        data = gold_for(table, column, args.label_columns, chosen, classifier.labels, bool(args.labels))
     scores, decisions = classifier.score(data.texts, {label: chosen[label] for label in data.names})
     result = evaluate_scores(scores, decisions, data.gold, data.names)
     if args.json:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         groups = (by, *group_rows(table, by, args.date_format)) if by else None
         chosen, known, scores, decisions = _scores(args, table, column)
         try:
-            gold = gold_for(table, column, args.label_columns, chosen, known)
+            gold = gold_for(table, column, args.label_columns, chosen, known, bool(args.labels))
         except InputError as error:
             if args.label_columns:
                 raise

@@ -1,7 +1,6 @@
 """The second paper's method (Kulkarni and Bhattacharyya, 2019): word vectors, dependencies and emoji."""
 
 import hashlib
-import html
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, explaining, needs_extra
+from ..normalization import unescape
 from .taxonomy import Emotion
 
 with needs_extra("lexical"):
@@ -109,7 +109,7 @@ class LexicalMethod:
 
 def _clean(text: str) -> list[str]:
     """Without links, handles and special characters (a hashtag keeps its word), in pieces that the parser can hold."""
-    words = " ".join(_NOISE.sub(" ", html.unescape(text).replace("’", "'")).split())
+    words = " ".join(_NOISE.sub(" ", unescape(text).replace("’", "'")).split())
     return re.findall(rf".{{1,{PIECE_LENGTH}}}(?: |$)|.{{{PIECE_LENGTH}}}", words)
 
 

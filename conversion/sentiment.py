@@ -8,8 +8,8 @@ from ..corpora.columns import is_blank, listing, simplify
 from ..errors import InputError
 
 SENTIMENT_NAMES = ("sentiment", "polarity", "valence", "rating", "stars", "label", "intensity_class", "sentiment_label")
-_WORDS = dict.fromkeys(("positive", "pos", "+", "positivo", "positiva", "إيجابي", "ايجابي"), 1)
-_WORDS |= dict.fromkeys(("negative", "neg", "-", "negativo", "negativa", "سلبي"), -1)
+_WORDS = dict.fromkeys(("positive", "pos", "positivo", "positiva", "إيجابي", "ايجابي"), 1)
+_WORDS |= dict.fromkeys(("negative", "neg", "negativo", "negativa", "سلبي"), -1)
 _WORDS |= dict.fromkeys(("neutral", "neu", "mixed", "neutro", "neutra", "محايد", "na", "n/a", "nan", "null", "none"), 0)
 _NUMBER = r"[+-]?\d+(?:\.\d+)?"
 _ASK = (
@@ -76,4 +76,4 @@ def _key(value: Any) -> str | float:
     text = str(value).strip().removeprefix("'").replace("−", "-").casefold()
     if number := re.fullmatch(rf"({_NUMBER}(?:e[+-]?\d+)?)\s*(?::.*|stars?|(?:/|out of).*)?", text.replace(",", ".")):
         return float(number[1])
-    return text if text in _WORDS else re.sub("^(very|slightly|somewhat|extremely)_", "", simplify(text))
+    return re.sub("^(very|slightly|somewhat|extremely)_", "", simplify(text))

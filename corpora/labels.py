@@ -65,13 +65,15 @@ def labelled_texts(
     names: Sequence[str] | None = None,
     classes: dict[str, list[str]] | None = None,
     partial: bool = False,
+    order: Sequence[str] | None = None,
 ) -> LabelledTexts:
     """Read a table's texts and labels. Rows without a text are left out, with a note.
 
     Args:
         names: The labels to expect, in order; any other is an error. Default: those found.
-        classes: For a column of indices, the names that they stand for. Default: `names`.
-        partial: Accept 0/1 columns for only some of `names`.
+        classes: For a column of indices, the names that they stand for. Default: `order`.
+        partial: `names` are only the labels that may occur: some may have no 0/1 column.
+        order: What other indices stand for. Default: `names`, unless `partial`.
     """
     column = table.text_column(text_column)
     others = [other for other in table.columns if other != column and not other.startswith("score_")]
@@ -100,10 +102,11 @@ def labelled_texts(
             f"{table.name} has no labels: no column named 'labels', and no 0/1 columns"
             f"{f' for {listing(names)}' if names else ''}. Pass --label-columns with some of: {listing(table.columns)}."
         )
+    order = order or (None if partial else names)
     indexed = (classes or {}).get(chosen[0])
     is_list = len(chosen) == 1 and (indexed or simplify(chosen[0]) in LABEL_NAMES or not _holds_flags(cells[chosen[0]]))
     if is_list:
-        found, gold = _from_lists(table, lines, cells[chosen[0]], names or indexed, indexed or names)
+        found, gold = _from_lists(table, lines, cells[chosen[0]], names or indexed, indexed or order)
     else:
         found, gold = _from_flags(table, lines, {name: cells[name] for name in chosen}, names, partial)
     return LabelledTexts(texts, found, gold, np.array(positions))

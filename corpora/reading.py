@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, explaining
 from .columns import TEXT_NAMES, simplify
 from .delimited import read_delimited
 from .grids import MAX_TITLE_ROWS
@@ -96,18 +96,17 @@ def _read_lines(file: TextFile) -> Table:
 
 
 def _read_parquet(path: Path) -> Table:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
+    problem = f"{path.name} is not a whole Parquet file", "Copy or write it again."
+
     def rows() -> Iterator[tuple[int, Row]]:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        with explaining(*problem), pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
             batches = file.iter_batches(batch_size=4096, use_threads=False)
             yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
 
-    try:
+    with explaining(*problem):
         schema = pq.read_schema(path)
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path.name} is not a whole Parquet file: {error}") from error
     if len(set(schema.names)) < len(schema.names):
         raise InputError(f"{path.name} has two columns of the same name.")
     return Table(path.name, schema.names, rows, schema=schema)

@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from ..errors import InputError
+from ..errors import InputError, explaining
 from .columns import is_blank, listing, simplify
 from .grids import SAMPLE_ROWS, find_layout, grid_table
 from .table import Table
@@ -21,7 +19,7 @@ from .table import Table
 
 def read_xlsx(path: Path, sheet: str | None, names: Collection[str], has_header: bool) -> Table:
     """Read the named sheet, else the only one with a text column, else the only one that is not empty."""
-    with closing(_workbook(path, values=False)) as book:
+    with _workbook(path, values=False) as book:
         titles = [one.title for one in book.worksheets if sheet or one.sheet_state == "visible"]
     layouts = {}
     for title in titles:
@@ -40,15 +38,15 @@ def read_xlsx(path: Path, sheet: str | None, names: Collection[str], has_header:
     return grid_table(path.name, partial(_cells, path, chosen[0], layout.width), layout, has_header)
 
 
-def _workbook(path: Path, values: bool) -> Any:
-    try:
-        return openpyxl.load_workbook(path, read_only=True, data_only=values)
-    except (BadZipFile, KeyError, ParseError) as error:
-        raise InputError(f"{path.name} is not an XLSX workbook, or it has a password: {error}") from error
+@contextmanager
+def _workbook(path: Path, values: bool) -> Iterator[Any]:
+    failure = f"{path.name} is not an XLSX workbook that can be read"
+    with path.open("rb") as file, explaining(failure, "It may be damaged, have a password, or be an old .xls."):
+        yield openpyxl.load_workbook(file, read_only=True, data_only=values)
 
 
 def _sheet_rows(path: Path, title: str, values: bool) -> Iterator[tuple[int, Any]]:
-    with closing(_workbook(path, values)) as book:
+    with _workbook(path, values) as book:
         book[title].reset_dimensions()  # some writers state a wrong size, which would cut the sheet short
         yield from enumerate(book[title].iter_rows(), 1)
 

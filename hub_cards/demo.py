@@ -29,12 +29,19 @@ CSS = """
 
 
 def launch(classifier: EmotionClassifier, host: str | None = "127.0.0.1", port: int | None = None) -> None:
-    """Serve the app until interrupted. It sends no analytics, and loads no fonts from elsewhere."""
+    """Serve the app until interrupted. It sends no analytics, keeps no history, and loads no fonts from elsewhere."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
     with tempfile.TemporaryDirectory() as scratch:
         _build(classifier, Path(scratch)).launch(
-            server_name=host, server_port=port, share=False, max_file_size=MAX_UPLOAD, theme=theme, css=CSS
+            server_name=host,
+            server_port=port,
+            share=False,
+            max_file_size=MAX_UPLOAD,
+            theme=theme,
+            css=CSS,
+            run_history=False,
+            footer_links=[],
         )
 
 

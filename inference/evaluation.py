@@ -20,10 +20,16 @@ def gold_for(
     label_columns: Sequence[str] | None,
     chosen: dict[str, list[str]],
     own: Sequence[str],
+    user_order: bool,
 ) -> LabelledTexts:
-    """The gold of the chosen labels. A cluster is true where it, or any member, is. `own` are the model's labels."""
+    """The gold of the chosen labels. A cluster is true where it, or any member, is.
+
+    `own` are the model's labels. Gold may be indices only if `chosen` is in the `user_order`.
+    """
     names = list(dict.fromkeys([*own, *chosen, *(word for words in chosen.values() for word in words)]))
-    data = labelled_texts(table, text_column, label_columns, names, partial=True)
+    data = labelled_texts(
+        table, text_column, label_columns, names, partial=True, order=list(chosen) if user_order else None
+    )
     columns = {
         label: [at for at, name in enumerate(data.names) if name in (label, *words)] for label, words in chosen.items()
     }
@@ -33,6 +39,10 @@ def gold_for(
     if len(scored) < len(chosen):
         logger.info("Scoring only the labels that %s has: %s.", table.name, ", ".join(scored))
     gold = np.column_stack([data.gold[:, columns[label]].any(1) for label in scored])
+    if unused := [label for label, occurs in zip(scored, gold.any(0), strict=True) if not occurs]:
+        logger.warning(
+            "The gold never has %s. If nobody looked for them, leave them out with --labels.", ", ".join(unused)
+        )
     return LabelledTexts(data.texts, scored, gold, data.positions)
 
 

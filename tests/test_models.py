@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import LABELS, TEXTS, run_python
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from tiny_models import FAMILIES
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
@@ -135,6 +135,8 @@ def test_normalisation(backbone, tmp_path, monkeypatch, capsys, recipe, expected
 
 
 @given(st.text(st.characters()))
+@example("&#" + "9" * 5000)
+@example("\ud83d")
 def test_any_text_gets_finite_scores(classifier, text):
     scores = classifier.predict([f"a {text}"]).scores
     assert np.isfinite(scores).all()

@@ -210,6 +210,13 @@ def test_evaluate(cli, checkpoint):
     )
 
 
+def test_gold_indices_need_their_names(cli, checkpoint, tmp_path):
+    pd.DataFrame({"text": TEXTS[:2], "label": [0, 1]}).to_csv(tmp_path / "gold.csv", index=False)
+    command = ("evaluate", "-i", tmp_path / "gold.csv", "-m", checkpoint, "--json")
+    assert "is a number" in cli(*command, status=2).err
+    assert json.loads(cli(*command, "--labels", "joy,anger").out)["jaccard"] == 1
+
+
 def test_explain(cli, checkpoint):
     first, empty = jsonl(cli("explain", "-m", checkpoint, "She said yes!", "").out)
     assert first["words"] == ["She", "said", "yes", "!"] and len(first["attributions"]["joy"]) == 4

@@ -44,12 +44,12 @@ class Row(NamedTuple):
         return "-".join([self.table, self.language, self.model, *local]) + f"+{self.prior}" * (self.prior != "none")
 
     def arguments(self) -> list[str]:
-        """For `run_emotion.py`. Scores stay raw, at 0.5, as in the paper."""
+        """For `run_emotion.py`. As the authors ran it, gradients are not clipped and scores stay raw, at 0.5."""
         line = (
             f"--dataset semeval --language {self.language} --model_name_or_path {BACKBONES[self.language]} "
             f"--model_type {self.model} --normalization ekphrasis --max_length 64 --no_calibrate "
             f"--local_loss {self.local} --pair_weights {self.weights} --local_form {self.form} "
-            f"--global_prior {self.prior}"
+            f"--global_prior {self.prior} --max_grad_norm 0"
         )
         if self.table == "2":
             line += f" --train_on_dev --do_predict --num_train_epochs {EPOCHS[self.model][self.language]}"

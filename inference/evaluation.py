@@ -39,7 +39,7 @@ def gold_for(
     if len(scored) < len(chosen):
         logger.info("Scoring only the labels that %s has: %s.", table.name, ", ".join(scored))
     gold = np.column_stack([data.gold[:, columns[label]].any(1) for label in scored])
-    if unused := [label for label, occurs in zip(scored, gold.any(0), strict=True) if not occurs]:
+    if unused := [label for at, label in enumerate(scored) if not gold[:, at].any()]:
         logger.warning(
             "The gold never has %s. If nobody looked for them, leave them out with --labels.", ", ".join(unused)
         )

@@ -32,12 +32,12 @@ def plain(text: str) -> str:
 
 
 def ekphrasis(text: str) -> str:
-    """The paper's recipe, without the tags that ekphrasis would put in the text."""
+    """The paper's recipe, without ekphrasis's tags. As its authors had it, #BestDay becomes "# best - day"."""
     processor = _ekphrasis_processor()
     text = re.sub(rf"(\S{{{LONGEST_EKPHRASIS_WORD}}})", r"\1 ", text)
     for kind in ("url", "email", "phone", "user"):
         text = processor.regexes[kind].sub(f" {kind} ", text)
-    text = _HASHTAG.sub(lambda tag: f" {_hashtag_words(tag[1])} ", text)
+    text = _HASHTAG.sub(lambda tag: f" # {' - '.join(_hashtag_words(tag[1]).split())} ", text)
     text = re.sub(r"([^\W\d])\1{2,}", r"\1\1", text)
     text = processor.regexes["repeat_puncts"].sub(processor.handle_repeated_puncts, text)
     return " ".join(processor.pre_process_doc(text.replace("’", "'")))

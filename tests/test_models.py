@@ -119,7 +119,7 @@ def test_windows_hold_every_token_once_and_in_order(classifier, lengths):
     ("recipe", "expected"),
     [
         ("plain", "@user can't wait!!! #Best Day #sohappy balloon & http"),
-        ("ekphrasis", "user user can not wait ! best day so happy balloon & url"),
+        ("ekphrasis", "user user can not wait ! # best - day # so - happy balloon & url"),
     ],
 )
 def test_normalisation(backbone, tmp_path, monkeypatch, capsys, recipe, expected):

@@ -10,6 +10,7 @@ import numpy as np
 from ..corpora.columns import listing, simplify
 from ..corpora.goemotions import load_goemotions
 from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
+from ..corpora.overlap import text_key, unseen, without_shared_ids
 from ..corpora.reading import ReadOptions, read_table
 from ..corpora.scored import read_all_scores, scored_labels
 from ..corpora.semeval import load_semeval
@@ -18,6 +19,8 @@ from ..errors import InputError, explaining
 from .options import DataOptions
 
 logger = logging.getLogger(__name__)
+
+BENCHMARKS = ("semeval", "goemotions")
 
 
 def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool) -> dict[str, LabelledTexts]:
@@ -37,18 +40,22 @@ def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool
 
     names = options.labels and [name.strip() for item in options.labels for name in item.split(",")]
     splits = {}
-    for split in ("train", "validation", "test") if with_test else ("train", "validation"):
+    # A benchmark's test texts stay out of training even if it is only scored later.
+    reads_test = with_test or (options.dataset in BENCHMARKS and not options.train_file)
+    for split in ("train", "validation", "test") if reads_test else ("train", "validation"):
         if split in sources:
             splits[split] = _read(sources[split], split, options, names)
             names = splits[split].names
 
-    random, train = np.random.default_rng(seed), splits["train"]
+    scored = [splits.get("test"), splits.get("validation") if hold_out else None]
+    random, train = np.random.default_rng(seed), apart_from(splits["train"], *scored)
     if hold_out and "validation" not in splits:
-        distinct = list(dict.fromkeys(train.texts))  # copies of a text stay on one side
+        keys = list(map(text_key, train.texts))
+        distinct = list(dict.fromkeys(keys))  # copies of a text stay on one side
         if len(distinct) < 2:
             raise InputError("One text is too few to hold out validation data. Add rows, or pass --validation_file.")
         held = {distinct[at] for at in random.permutation(len(distinct))[: max(1, len(distinct) // 10)]}
-        is_held = np.array([text in held for text in train.texts])
+        is_held = np.array([key in held for key in keys])
         splits["validation"], train = train.select(np.flatnonzero(is_held)), train.select(np.flatnonzero(~is_held))
         logger.info("Holding out %d rows for validation.", is_held.sum())
     if options.max_train_samples is not None:
@@ -59,11 +66,19 @@ def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool
     return splits | {"train": train}
 
 
+def apart_from(train: LabelledTexts, *scored: LabelledTexts | None) -> LabelledTexts:
+    """`train` without copies of the scored texts. If it is all copies, it is kept, with a warning."""
+    if kept := unseen(train.texts, (text for split in scored if split for text in split.texts)):
+        return train.select(kept)
+    logger.warning("Every training text is also a validation or test text, so the scores say nothing of new texts.")
+    return train
+
+
 def _load_dataset(options: DataOptions) -> Any:
     if options.dataset == "semeval":
-        return load_semeval(options.language or "en", options.data_dir)
+        return without_shared_ids(load_semeval(options.language or "en", options.data_dir))
     if options.dataset == "goemotions":
-        return load_goemotions(options.data_dir)
+        return without_shared_ids(load_goemotions(options.data_dir))
     with explaining(
         f"Could not load the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."
     ):

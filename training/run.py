@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..inference.journal import publish
 from .arguments import EmotionTrainingArguments
 from .build import build_model
-from .data import load_splits
+from .data import apart_from, load_splits
 from .options import DataOptions, ModelOptions, RunOptions
 from .trainer import EmotionTrainer
 
@@ -59,7 +59,9 @@ def train(
     with_test = args.do_predict or data_options.test_file is not None
     splits = load_splits(data_options, args.seed, with_test, hold_out=not run.train_on_dev)
     train_set, dev_set = splits["train"], splits.get("validation")
-    everything = train_set + dev_set if dev_set else train_set
+    everything = train_set
+    if dev_set and (run.refit or run.train_on_dev):
+        everything = apart_from(train_set + dev_set, splits.get("test"))
 
     def new_trainer(args: EmotionTrainingArguments, train: LabelledTexts, dev: LabelledTexts | None) -> EmotionTrainer:
         set_seed(args.seed)

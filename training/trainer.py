@@ -1,6 +1,7 @@
 """The `Trainer` for Demux and MEmo."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from ..prompts import text_room
 from .arguments import EmotionTrainingArguments
 from .calibration import fit_calibration, fit_thresholds
 from .dropout import use_quick_dropout
+from .frozen import frozen_layers_in_bf16
 from .label_sampling import sample_prompt
 from .losses import EmotionLoss
 from .metrics import EmotionMetrics
@@ -113,7 +115,8 @@ class EmotionTrainer(Trainer):
         self.config.calibration = self.config.thresholds = None
         if self.args.use_cpu:
             keep_freed_memory()
-        result = super().train(resume_from_checkpoint, **kwargs)
+        with frozen_layers_in_bf16(self.model) if self.args.bf16 and self.args.lora_rank else nullcontext():
+            result = super().train(resume_from_checkpoint, **kwargs)
         model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
         if hasattr(model, "peft_config"):
             model, self._adapter = adapters.merge_lora(model)

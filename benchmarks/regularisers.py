@@ -1,0 +1,68 @@
+"""Does a label-correlation loss help once thresholds are tuned? Demux on SemEval English, scored on dev.
+
+"Tuned" is out of fold: calibration and thresholds are fitted on four fifths of dev, and applied to the rest.
+Each run's dev logits are kept in --cache, so a broken benchmark carries on.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import arguments
+from scipy.special import expit
+from transformers import set_seed
+
+from demux_memo import EmotionTrainer, EmotionTrainingArguments, build_model, load_semeval
+from demux_memo.corpora.labels import LabelledTexts, from_dataset
+from demux_memo.inference.scoring import summary
+from demux_memo.training.calibration import fit_calibration, fit_thresholds
+
+LOSSES = {
+    "none": {"local_loss": "none"},
+    "intra on probabilities": {"local_loss": "intra", "local_form": "probabilities"},
+    "intra on logits": {"local_loss": "intra", "local_form": "experiments"},
+    "inter": {"local_loss": "inter", "local_form": "probabilities"},
+}
+
+
+def dev_logits(backbone: str, train: LabelledTexts, dev: LabelledTexts, loss: dict[str, str], seed: int) -> np.ndarray:
+    set_seed(seed)
+    model, tokenizer = build_model(backbone, train.names)
+    with tempfile.TemporaryDirectory() as folder:
+        recipe = {"num_train_epochs": 3, "learning_rate": 1e-4, "save_strategy": "no", "disable_tqdm": True, **loss}
+        args = EmotionTrainingArguments(folder, seed=seed, **recipe)  # type: ignore[arg-type]
+        trainer = EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=train)
+        trainer.train()
+        return trainer.predict(dev).predictions
+
+
+def tuned_decisions(logits: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    decisions, folds = np.zeros_like(gold), np.random.default_rng(0).permutation(len(gold)) % 5
+    for held in (folds == fold for fold in range(5)):
+        fitted = fit_calibration(logits[~held], gold[~held])
+        scores = expit(logits * fitted["scale"] + fitted["bias"])
+        decisions[held] = scores[held] >= fit_thresholds(scores[~held], gold[~held])
+    return decisions
+
+
+if __name__ == "__main__":
+    args = arguments(
+        __doc__, backbone="sentence-transformers/all-MiniLM-L6-v2", seeds="0,1,2", cache="runs/regularisers"
+    )
+    semeval = load_semeval("en", args.data_dir)
+    train, dev = from_dataset(semeval["train"]), from_dataset(semeval["validation"])
+    cache = Path(args.cache) / Path(args.backbone).name
+    cache.mkdir(parents=True, exist_ok=True)
+    for name, loss in LOSSES.items():
+        runs = []
+        for seed in map(int, args.seeds.split(",")):
+            if not (saved := cache / f"{name} {seed}.npy").exists():
+                np.save(saved, dev_logits(args.backbone, train, dev, loss, seed))
+            logits = np.load(saved)
+            scores = [summary(decisions, dev.gold) for decisions in (logits >= 0, tuned_decisions(logits, dev.gold))]
+            excess = expit(logits).mean() - dev.gold.mean()
+            runs.append([100 * one for one in (*(s[key] for s in scores for key in ("jaccard", "macro_f1")), excess)])
+        cells = [
+            f"{np.mean(values):.1f} ± {np.std(values, ddof=len(runs) > 1):.1f}" for values in zip(*runs, strict=True)
+        ]
+        print("{}: at 0.5 {} / {}, tuned {} / {}, mean score over the true rate {}".format(name, *cells), flush=True)

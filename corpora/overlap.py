@@ -1,0 +1,37 @@
+"""Keeping the texts that a model is scored on out of the texts that it learns from."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..normalization import unescape
+
+logger = logging.getLogger(__name__)
+
+_NOT_WORDING = re.compile(r"https?://\S+|@\w+|\\n")
+_ID_COLUMNS = ("ID", "id")
+
+
+def text_key(text: str) -> str:
+    """What copies of a post share: its letters and digits, without case, links or handles."""
+    text = unicodedata.normalize("NFKC", unescape(text)).casefold()
+    return "".join(re.findall(r"[^\W_]+", _NOT_WORDING.sub(" ", text))) or text
+
+
+def unseen(texts: Sequence[str], held_out: Iterable[str]) -> list[int]:
+    """The positions of the texts that are no copy of a held-out one."""
+    keys = set(map(text_key, held_out))
+    kept = [at for at, text in enumerate(texts) if text_key(text) not in keys]
+    if 0 < len(kept) < len(texts):
+        logger.info("Leaving out %d training texts that repeat a validation or test text.", len(texts) - len(kept))
+    return kept
+
+
+def without_shared_ids(splits: Any) -> Any:
+    """A benchmark's splits, without the training rows whose id is in another split."""
+    column = next(name for name in _ID_COLUMNS if name in splits["train"].column_names)
+    held_out = {value for name, split in splits.items() if name != "train" for value in split[column][:]}
+    kept = [at for at, value in enumerate(splits["train"][column][:]) if value not in held_out]
+    return {**splits, "train": splits["train"].select(kept)}

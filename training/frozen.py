@@ -1,0 +1,25 @@
+"""Quicker LoRA steps under bf16 autocast, which would cast every frozen weight, and each LoRA input twice, per step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+
+@contextmanager
+def frozen_layers_in_bf16(model: nn.Module) -> Iterator[None]:
+    """Hold LoRA's frozen linear layers in bf16. Their exact weights come back afterwards, for the merge."""
+    from peft.helpers import disable_input_dtype_casting
+    from peft.tuners.lora import LoraLayer
+
+    layers = [module.get_base_layer() for module in model.modules() if isinstance(module, LoraLayer)]
+    exact = [(weight, weight.data) for layer in layers for weight in layer.parameters()]
+    for weight, values in exact:
+        weight.data = values.to(torch.bfloat16)
+    try:
+        with disable_input_dtype_casting(model):
+            yield
+    finally:
+        for weight, values in exact:
+            weight.data = values.to(weight.device)

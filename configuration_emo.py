@@ -6,9 +6,7 @@ from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import InputError
 from .prompts import Prompt
-
-FORMAT_VERSION = 1
-MAX_LABELS = 200
+from .versions import CHECKPOINT_FORMAT
 
 
 class EmoConfig(PreTrainedConfig):
@@ -38,13 +36,13 @@ class EmoConfig(PreTrainedConfig):
         calibration: dict[str, list[float]] | None = None,
         thresholds: list[float] | None = None,
         training_record: dict[str, Any] | None = None,
-        format_version: int = FORMAT_VERSION,
+        format_version: int = CHECKPOINT_FORMAT,
         **kwargs: Any,
     ) -> None:
-        if format_version > FORMAT_VERSION:
+        if format_version > CHECKPOINT_FORMAT:
             raise InputError(
                 f"This checkpoint has format version {format_version}, and this demux-memo reads up to "
-                f"{FORMAT_VERSION}. Upgrade demux-memo."
+                f"{CHECKPOINT_FORMAT}. Upgrade demux-memo."
             )
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)

@@ -1,7 +1,7 @@
 """The error that blames the input, not the code."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class InputError(ValueError):
@@ -18,6 +18,11 @@ def explaining(failure: str, advice: str) -> Iterator[None]:
     except Exception as error:
         reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise InputError(f"{failure}: {reason[:300]}\n{advice}") from error
+
+
+def explaining_model(name: object) -> AbstractContextManager[None]:
+    """`explaining`, for a model that cannot be had."""
+    return explaining(f"Could not load the model {name}", "Check its name and your connection, or pass a local folder.")
 
 
 @contextmanager

@@ -1,10 +1,13 @@
 """Demux (Eq. 6 and 7): the labels stand in the input, and each label's own states are classified."""
 
+from functools import lru_cache
+
+import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
 from .configuration_emo import DemuxConfig
-from .modeling_emo import EmoModel, EmotionHead, averaging_matrix
+from .modeling_emo import EmoModel, EmotionHead
 from .prompts import Prompt
 
 
@@ -21,5 +24,12 @@ class DemuxModel(EmoModel):
     def read_windows(self, inputs: dict[str, Tensor], prompt: Prompt) -> tuple[Tensor, Tensor]:
         size = len(prompt["before"])
         tokens = self.encoder(**inputs).last_hidden_state[:, :size].float()  # [windows, prompt, hidden]
-        states = averaging_matrix(prompt["slots"], size).to(tokens) @ tokens  # [windows, labels, hidden]
-        return self.head(states).squeeze(-1), states
+        states = _averaging(tuple(map(tuple, prompt["slots"])), size, tokens.device) @ tokens
+        return self.head(states)[..., 0], states  # [windows, labels] and [windows, labels, hidden]
+
+
+@lru_cache(maxsize=64)  # a copy to the GPU for each batch would wait for the batch before
+@torch.inference_mode(False)
+def _averaging(groups: tuple[tuple[int, ...], ...], size: int, device: torch.device) -> Tensor:
+    """[groups, size]: row i averages the entries that `groups[i]` lists."""
+    return torch.tensor([[(at in group) / len(group) for at in range(size)] for group in groups], device=device)

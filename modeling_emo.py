@@ -12,8 +12,9 @@ from transformers.utils import ModelOutput
 
 from .configuration_emo import EmoConfig
 from .hub_upload import upload
-from .prompts import Prompt, text_room
+from .prompts import Prompt
 from .tokenization_emo import EmoTokenizer
+from .windows import Windows
 
 WINDOWS_AT_ONCE = 32  # bounds the memory that one very long text takes
 
@@ -44,33 +45,12 @@ class EmotionHead(nn.Module):
 def frame_texts(
     input_ids: Tensor, attention_mask: Tensor | None, prompt: Prompt, window: int, pad_id: int
 ) -> tuple[dict[str, Tensor], Tensor]:
-    """Cut each text into the fewest windows of equal size that fit, and put the prompt around each.
-
-    Returns the encoder's inputs, each [windows, tokens], and the row of the batch that each window came from.
-    """
-    new = input_ids.new_tensor
-    is_text = ~torch.isin(input_ids, new(prompt["skipped"]))
+    """The encoder's inputs for a tokenizer's batch, each [windows, tokens], and the row that each window came from."""
+    is_text = (input_ids[..., None] != input_ids.new_tensor(prompt["skipped"])).all(-1)
     if attention_mask is not None:
-        is_text &= attention_mask.bool()
-    lengths = is_text.sum(1)  # [batch]
-    counts = (lengths - 1).clamp(min=0) // text_room(prompt, window) + 1  # [batch]
-    rows = torch.repeat_interleave(counts)  # [windows]
-    nth = torch.arange(len(rows), device=rows.device) - (counts.cumsum(0) - counts)[rows]
-    sizes = ((lengths[rows] + nth) // counts[rows])[:, None]  # [windows, 1]; those of one text add up to its length
-
-    start, after = len(prompt["before"]), len(prompt["after"])
-    position = torch.arange(start + int(sizes.max()) + after, device=rows.device)  # [tokens]
-    holds_text = (position >= start) & (position < start + sizes)  # [windows, tokens]
-    ids = torch.full_like(holds_text, pad_id, dtype=torch.long)
-    ids[:, :start] = new(prompt["before"])
-    ids[holds_text] = input_ids[is_text]
-    ids.scatter_(1, start + sizes + position[:after], new(prompt["after"]).expand(len(rows), -1))
-    inputs = {
-        "input_ids": ids,
-        "attention_mask": (position < start + sizes + after).long(),
-        "token_type_ids": new(prompt["type_ids"])[position.clamp(max=start)].expand_as(ids),
-    }
-    return inputs, rows
+        is_text = is_text & attention_mask.bool()
+    windows = Windows(input_ids[is_text], is_text.sum(1), prompt, window, pad_id, torch)
+    return windows.inputs(), windows.rows
 
 
 class EmoModel(PreTrainedModel):
@@ -133,8 +113,11 @@ class EmoModel(PreTrainedModel):
         logits = torch.cat([part for part, _ in parts]).float()
         states = None if parts[0][1] is None else torch.cat([part for _, part in parts if part is not None])
         if len(rows) > len(input_ids):
-            logits = _join_windows(logits, rows, "amax")
-            states = None if states is None else _join_windows(states, rows, "mean")
+            logits = join_windows(logits, rows, len(input_ids))
+            if states is not None:
+                rows = rows.to(states.device)
+                sums = states.new_zeros(len(input_ids), *states.shape[1:]).index_add(0, rows, states)
+                states = sums / rows.bincount()[:, None, None]
 
         if calibration:
             logits = logits * logits.new_tensor(calibration["scale"]) + logits.new_tensor(calibration["bias"])
@@ -162,12 +145,7 @@ class EmoModel(PreTrainedModel):
             module.reset_parameters()
 
 
-def _join_windows(values: Tensor, rows: Tensor, how: str) -> Tensor:
-    joined = values.new_zeros(int(rows[-1]) + 1, *values.shape[1:])
-    index = rows.to(values.device).view(-1, *[1] * (values.dim() - 1)).expand_as(values)
-    return joined.scatter_reduce(0, index, values, how, include_self=False)
-
-
-def averaging_matrix(groups: list[list[int]], size: int) -> Tensor:
-    """[groups, size]: row i averages the entries that `groups[i]` lists."""
-    return torch.stack([torch.bincount(torch.tensor(group), minlength=size) / len(group) for group in groups])
+def join_windows(logits: Tensor, rows: Tensor, texts: int) -> Tensor:
+    """[texts, labels]: each label's highest logit among a text's windows."""
+    lowest = logits.new_full((texts, logits.shape[1]), -torch.inf)
+    return lowest.scatter_reduce(0, rows.to(logits.device)[:, None].expand_as(logits), logits, "amax")

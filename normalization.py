@@ -60,6 +60,14 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
     return " ".join(RECIPES[recipe](text).split())
 
 
+def tokenizer_input(text: str, recipe: str | None, tokenizer: Any) -> str:
+    """The string that a `tokenizers.Tokenizer` gets. Without a recipe, as for a stock model, it is the text itself."""
+    if recipe is None:
+        return _SURROGATE.sub(" ", text)
+    # With a space before it, the first word is spelled like the others in byte-level vocabularies.
+    return f" {normalize(text, recipe, lambda emoji: tokenizer.token_to_id(emoji) is not None)}".rstrip()
+
+
 def unescape(text: str) -> str:
     """Decode HTML entities. A number too long to be one, on which `html.unescape` can fail, is left as text."""
     return html.unescape(re.sub(r"&(?=#\d{9})", "& ", text))

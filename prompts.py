@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 from .errors import InputError
 
 MIN_TEXT_TOKENS = 8
+MAX_LABELS = 200
 
 EMOTIONS = ("anger", "anticipation", "disgust", "fear", "joy", "love", "optimism", "pessimism", "sadness", "surprise",
             "trust")  # fmt: skip
@@ -99,6 +100,16 @@ def memo_prompt(tokenizer: Any, words: Sequence[str], template: str) -> Prompt:
         slots=[[len(lead)]],
         label_ids=label_ids,
         skipped=_skipped(tokenizer),
+    )
+
+
+def empty_prompt(frame: Any, pad_id: Any) -> Prompt:
+    """What a stock classifier reads around a text: the special tokens of `frame`, the encoding of any word."""
+    start, stop = _extent(frame, sequence=0)
+    before, after = frame.ids[:start], frame.ids[stop:]
+    skipped = sorted({*before, *after, pad_id} - {None})
+    return Prompt(
+        wording={}, before=before, after=after, type_ids=[0] * (start + 1), slots=[], label_ids=[], skipped=skipped
     )
 
 

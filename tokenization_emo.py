@@ -6,7 +6,7 @@ from tokenizers import Encoding, Tokenizer, normalizers
 from transformers import BatchEncoding, TokenizersBackend
 
 from .errors import InputError
-from .normalization import RECIPES, normalize
+from .normalization import RECIPES, tokenizer_input
 
 
 class EmoTokenizer(TokenizersBackend):
@@ -48,7 +48,7 @@ class EmoTokenizer(TokenizersBackend):
 
     def normalize(self, text: str) -> str:
         """The text as the model sees it."""
-        return normalize(text, self.normalization, lambda emoji: self._tokenizer.token_to_id(emoji) is not None)
+        return tokenizer_input(text, self.normalization, self._tokenizer).lstrip()
 
     def encode_verbatim(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> Encoding:
         """Tokenize without normalising, as a prompt needs."""
@@ -58,6 +58,5 @@ class EmoTokenizer(TokenizersBackend):
         texts = [text] if isinstance(text, str) else list(text)
         if text_pair is not None or kwargs.get("is_split_into_words") or not all(isinstance(t, str) for t in texts):
             raise InputError("This tokenizer takes a string or a list of strings: no pairs, word lists or None.")
-        # With a space before it, the first word is spelled like the others in byte-level vocabularies.
-        texts = [f" {self.normalize(one)}".rstrip() for one in texts]
+        texts = [tokenizer_input(one, self.normalization, self._tokenizer) for one in texts]
         return super()._encode_plus(texts[0] if isinstance(text, str) else texts, **kwargs)

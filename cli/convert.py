@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..conversion.converter import ConverterLabeller
     from ..conversion.sentiment import SentimentScale
     from .display import deliver
 
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
             "Converting %s texts with the %s method, and the sentiment in column %r. The result is model-labelled."
         )
         logger.info(message, args.language, converter.method_name, column)
-        deliver(job, converter.labeller(column, scale))
+        deliver(job, ConverterLabeller(converter, column, scale))
 
 
 def _sentiment_column(table: Any, name: str | None) -> str:

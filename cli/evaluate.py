@@ -4,7 +4,6 @@ import argparse
 
 from . import options
 
-METRICS = {"jaccard": "Jaccard", "micro_f1": "micro-F1", "macro_f1": "macro-F1"}
 COLUMNS = ("precision", "recall", "f1", "true_rate", "mean_score", "calibration_error")
 
 
@@ -17,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..inference.evaluation import evaluate_scores, gold_for
+    from ..inference.scoring import METRICS
     from .display import print_jsonl, print_table
 
     with options.open_input(args) as (table, _):

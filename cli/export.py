@@ -1,9 +1,8 @@
-"""Write a standalone folder: a Hub model repository, or a Space with the demo."""
+"""Write a standalone folder: a Hub model repository, a Space with the demo, or an ONNX model."""
 
 import argparse
 import logging
 
-from ..errors import InputError
 from ..starters import DEFAULT_MODEL
 from .options import path
 
@@ -13,19 +12,15 @@ logger = logging.getLogger(__name__)
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", "-m", default=DEFAULT_MODEL, help="A starter, a checkpoint's folder or a Hub id.")
     parser.add_argument("--output", "-o", type=path, required=True, help="The folder to write.")
-    parser.add_argument("--format", choices=("hub", "space"), default="hub", help="Default: hub.")
+    parser.add_argument("--format", choices=("hub", "space", "onnx"), default="hub", help="Default: hub.")
     parser.add_argument("--repo-id", help="The name that the card's snippet loads. Default: the folder's name.")
     parser.add_argument("--overwrite", action="store_true", help="Write into a folder that is not empty.")
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.output.is_file():
-        raise InputError(f"{args.output} is a file. Name a folder.")
-    if args.output.is_dir() and any(args.output.iterdir()) and not args.overwrite:
-        raise InputError(f"{args.output} is not empty. Pass --overwrite to write into it.")
-
     from ..inference.classifier import EmotionClassifier
-    from ..inference.export import export
+    from ..inference.export import check_folder, export
 
+    check_folder(args.output, args.overwrite)
     export(EmotionClassifier.from_pretrained(args.model, "cpu", "fp32"), args.output, args.format, args.repo_id)
     logger.info("Wrote %s.", args.output)

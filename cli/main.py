@@ -10,7 +10,8 @@ from importlib import import_module
 from .. import __version__
 from ..errors import InputError
 
-COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "export", "push", "demo", "reproduce")
+COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "distill", "export", "push", "demo",
+            "reproduce")  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

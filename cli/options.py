@@ -13,6 +13,7 @@ from typing import Any
 from ..corpora.reading import FORMATS, ReadOptions, read_table
 from ..corpora.table import Table, table_of
 from ..errors import InputError
+from ..inference.precisions import PRECISIONS
 from ..starters import DEFAULT_MODEL
 
 logger = logging.getLogger(__name__)
@@ -49,8 +50,8 @@ def add_model(parser: argparse.ArgumentParser, default: str | None = DEFAULT_MOD
     if labels:
         text = "A subset, new words or clusters, as in 'joy, awe; negative = anger, disgust, fear'."
         group.add_argument("--labels", action="append", help=text)
-    text = "auto is half precision where that is fast. fp32 is exact."
-    group.add_argument("--precision", default="auto", choices=("auto", "fp32", "bf16", "fp16"), help=text)
+    text = "auto is int8 for large jobs on a CPU, else half precision where that is fast. fp32 is exact."
+    group.add_argument("--precision", default="auto", choices=PRECISIONS, help=text)
     group.add_argument("--device", help="cpu, cuda, cuda:1, mps, ... Default: the best one there is.")
     return group
 
@@ -60,11 +61,16 @@ def add_gold(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label-columns", nargs="+", metavar="COLUMN", help=text)
 
 
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    """What the input flags say."""
+    return ReadOptions(args.text_column, args.input_format, args.encoding, args.sheet, not args.no_header)
+
+
 @contextmanager
 def open_input(args: argparse.Namespace) -> Iterator[tuple[Table, Path | None]]:
     """The table of the texts, the file or stdin, and its file if the user named one."""
     texts = getattr(args, "texts", None)
-    options = ReadOptions(args.text_column, args.input_format, args.encoding, args.sheet, not args.no_header)
+    options = read_options(args)
     if texts and args.input:
         raise InputError("Pass texts or --input, not both.")
     if texts:
@@ -89,7 +95,7 @@ def load_classifier(args: argparse.Namespace) -> Any:
     from ..inference.classifier import EmotionClassifier
 
     classifier = EmotionClassifier.from_pretrained(args.model, args.device, args.precision)
-    logger.info("%s on %s, in %s. %s", args.model, classifier.device, classifier.precision, classifier.terms or "")
+    logger.info("Model: %s. %s", args.model, classifier.terms or "")
     return classifier
 
 

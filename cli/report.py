@@ -59,17 +59,18 @@ def _scores(args: argparse.Namespace, table: Any, column: str) -> tuple[dict[str
     import numpy as np
 
     from ..corpora.scored import read_all_scores, scored_labels
-    from ..inference.jobs import Job, classifier_labeller
+    from ..inference.jobs import Job
+    from ..inference.labellers import ClassifierLabeller
     from ..prompts import EMOTIONS
 
     labels = scored_labels(table, args.prefix)
     if labels and args.model is None and args.labels is None:
         return {label: [label] for label in labels}, list(EMOTIONS), *read_all_scores(table, labels, args.prefix)
-    job = Job(table, column, prefix="\0")  # it adds no columns, so none can clash
+    job = Job(table, column, adds_columns=False)
     if not job.size:
         raise InputError(f"{table.name} has no rows.")
     args.model = args.model or DEFAULT_MODEL
     classifier = options.load_classifier(args)
-    parts = [arrays for _, *arrays in job.scored_chunks(classifier_labeller(classifier, args.labels))]
+    parts = [arrays for _, *arrays in job.scored_chunks(ClassifierLabeller(classifier, args.labels))]
     scores, decisions = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return classifier.choose_labels(args.labels), classifier.labels, scores, decisions

@@ -8,7 +8,8 @@ import torch
 
 from ..inference.adapters import weights_digest
 from ..inference.backbones import load_backbone
-from ..inference.batching import cast_weights, choose_runtime, run_batches
+from ..inference.batching import in_input_order, length_batches
+from ..inference.eager import batch_tokens, cast_weights, choose_runtime, to_device
 from ..tokenization_emo import EmoTokenizer
 from .taxonomy import Emotion
 
@@ -51,13 +52,18 @@ class AnchorMethod:
                 windows.append([first, *body[start : start + WINDOW], last])
                 owners.append(at)
 
-        def summed_states(ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-            ids, mask = ids.to(self.device), mask.to(self.device)
-            return (self._encoder(input_ids=ids, attention_mask=mask).last_hidden_state.float() * mask[..., None]).sum(
-                1
-            )
+        lengths = np.array([len(window) for window in windows])
 
-        sums = run_batches(windows, self._tokenizer.pad_token_id, 0, self.device, summed_states)
+        @torch.inference_mode()
+        def summed_states(batch: np.ndarray) -> torch.Tensor:
+            mask = np.arange(lengths[batch[0]]) < lengths[batch, None]
+            ids = np.full(mask.shape, self._tokenizer.pad_token_id)
+            ids[mask] = [token for at in batch for token in windows[at]]
+            inputs = to_device({"input_ids": ids, "attention_mask": mask.astype(int)}, self.device)
+            return (self._encoder(**inputs).last_hidden_state.float() * inputs["attention_mask"][..., None]).sum(1)
+
+        batches = length_batches(lengths, batch_tokens(self.device))
+        sums = in_input_order(torch.cat(list(map(summed_states, batches))).cpu().numpy(), batches)
         return _unit(np.add.reduceat(sums, np.unique(owners, return_index=True)[1]))
 
     def identity(self) -> list[Any]:

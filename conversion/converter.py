@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from ..corpora.table import Row
 from ..errors import InputError
 from ..inference.batching import as_texts, map_distinct
-from ..inference.jobs import Labeller
+from ..inference.labellers import BACK_END, Labeller
 from ..inference.predictions import Prediction, Predictions
 from .sentiment import SentimentScale
 from .taxonomy import ekman, read_emotions
@@ -110,14 +111,29 @@ class EmotionConverter:
         decisions[usable, masked.argmax(1)] = True
         return scores, decisions
 
-    def labeller(self, column: str | None, scale: SentimentScale) -> Labeller:
-        """A file job's view of the converter, with the sentiment in `column`."""
 
-        def score(texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
-            return self.restrict(self.logits(texts), [scale.polarity(row.get(column)) if column else 0 for row in rows])
+@dataclass
+class ConverterLabeller(Labeller):
+    """A file job's view of a converter, with the sentiment in `column`."""
 
-        def identity() -> dict[str, Any]:
-            emotions = hashlib.sha256(repr(self.emotions).encode()).hexdigest()
-            return {"method": self.method.identity(), "emotions": emotions, "sentiment": [column, scale.spec]}
+    converter: EmotionConverter
+    column: str | None
+    scale: SentimentScale
 
-        return Labeller(self.labels, score, identity)
+    def __post_init__(self) -> None:
+        self.labels = self.converter.labels
+        self._supervised: Labeller | None = getattr(self.converter.method, "labeller", None)
+
+    def start(self, work: int, compiled: bool | None) -> None:
+        if self._supervised:
+            self._supervised.start(work, compiled)
+
+    def score(self, texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
+        polarities = [self.scale.polarity(row.get(self.column)) if self.column else 0 for row in rows]
+        return self.converter.restrict(self.converter.logits(texts), polarities)
+
+    def identity(self) -> dict[str, Any]:
+        emotions = hashlib.sha256(repr(self.converter.emotions).encode()).hexdigest()
+        compiled = self._supervised and self._supervised.identity().get(BACK_END)
+        facts = {"emotions": emotions, "sentiment": [self.column, self.scale.spec]}
+        return {"method": self.converter.method.identity(), **facts, **({BACK_END: compiled} if compiled else {})}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..configuration_emo import MAX_LABELS
 from ..corpora.columns import is_blank, named_column, obvious_column
 from ..corpora.labels import split_names
 from ..corpora.reading import ReadOptions, read_table
 from ..errors import InputError
+from ..prompts import MAX_LABELS
 from .sentiment import SentimentScale
 
 

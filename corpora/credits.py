@@ -8,7 +8,7 @@ class Credit(NamedTuple):
     """A data set, as a model card names it."""
 
     title: str
-    hub_id: str
+    hub_id: str | None
     domain: str
     authors: str
     terms: str
@@ -25,6 +25,7 @@ CREDITS = {
     "goemotions": Credit(
         "GoEmotions", "google-research-datasets/go_emotions", "Reddit comments", "Demszky et al. (2020)", "CC BY 4.0"
     ),
+    "tec": Credit("TEC", None, "tweets from 2012", "Mohammad (2012)", "for research use. Do not redistribute the data"),
 }
 
 

@@ -4,14 +4,12 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from ..normalization import unescape
 
 logger = logging.getLogger(__name__)
 
 _NOT_WORDING = re.compile(r"https?://\S+|@\w+|\\n")
-_ID_COLUMNS = ("ID", "id")
 
 
 def text_key(text: str) -> str:
@@ -27,11 +25,3 @@ def unseen(texts: Sequence[str], held_out: Iterable[str]) -> list[int]:
     if 0 < len(kept) < len(texts):
         logger.info("Leaving out %d training texts that repeat a validation or test text.", len(texts) - len(kept))
     return kept
-
-
-def without_shared_ids(splits: Any) -> Any:
-    """A benchmark's splits, without the training rows whose id is in another split."""
-    column = next(name for name in _ID_COLUMNS if name in splits["train"].column_names)
-    held_out = {value for name, split in splits.items() if name != "train" for value in split[column][:]}
-    kept = [at for at, value in enumerate(splits["train"][column][:]) if value not in held_out]
-    return {**splits, "train": splits["train"].select(kept)}

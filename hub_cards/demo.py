@@ -11,7 +11,8 @@ from typing import Any
 from ..corpora.reading import ReadOptions, file_format, read_table
 from ..errors import InputError, needs_extra
 from ..inference.classifier import EmotionClassifier
-from ..inference.jobs import Job, classifier_labeller
+from ..inference.jobs import Job
+from ..inference.labellers import ClassifierLabeller
 
 with needs_extra("demo"):
     import gradio as gr
@@ -64,7 +65,7 @@ def _build(classifier: EmotionClassifier, scratch: Path) -> Any:
             kind = file_format(source)
             output = Path(folder) / f"{source.name.partition('.')[0]}-emotions.{'csv' if kind == 'txt' else kind}"
             table = read_table(source, ReadOptions(name))
-            Job(table, table.text_column(name), output).run(classifier_labeller(classifier, labels.strip() or None))
+            Job(table, table.text_column(name), output).run(ClassifierLabeller(classifier, labels.strip() or None))
             yield str(output)  # Gradio copies it to its own cache before the folder goes
 
     keep = (KEEP_FILES_SECONDS, KEEP_FILES_SECONDS)

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from ..errors import InputError, explaining
+from ..errors import InputError, explaining_model
 
 
 @contextmanager
@@ -17,9 +17,7 @@ def loading_model(name: object) -> Iterator[None]:
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     try:
-        with explaining(
-            f"Could not load the model {name}", "Check its name and your connection, or pass a local folder."
-        ):
+        with explaining_model(name):
             yield
     finally:
         transformers_logging.set_verbosity(verbosity)

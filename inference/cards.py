@@ -8,9 +8,10 @@ from jinja2 import Environment, PackageLoader
 
 from ..corpora.credits import CREDITS
 from .classifier import EmotionClassifier
+from .scoring import METRICS
+from .settings import Settings
 
 WEAK_F1 = 0.4
-METRICS = {"jaccard": "Jaccard", "micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 EXAMPLES = {
     "en": (
         "I passed my driving test on the first try!",
@@ -22,15 +23,22 @@ EXAMPLES = {
 }
 
 
-def requirements(tokenizer: Any) -> list[str]:
-    """What a checkpoint's own code needs."""
-    return ["torch", "transformers>=5.27"] + ["ekphrasis", "wordsegment"] * (tokenizer.normalization == "ekphrasis")
+def requirements(settings: Settings) -> list[str]:
+    """What a checkpoint needs to run without this package."""
+    if settings.is_stock:
+        return ["torch", "transformers"]
+    return ["torch", "transformers>=5.27"] + ["ekphrasis", "wordsegment"] * (settings.normalization == "ekphrasis")
+
+
+def onnx_card(classifier: EmotionClassifier) -> str:
+    """The README of an ONNX export."""
+    return _template("onnx.md.jinja").render(config=classifier.settings, terms=classifier.terms)
 
 
 def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
     """The README of a Hub repository. The classifier runs the widget's examples, so it should be in fp32."""
-    config = classifier.model.config
-    record, name = config.training_record, repo_id.rpartition("/")[2]
+    config = classifier.settings
+    record, name = config.record, repo_id.rpartition("/")[2]
     languages, used = record.get("languages", ["en"]), record.get("datasets", [])
     examples = classifier.predict([text for language in languages for text in EXAMPLES[language]])
     metrics = record.get("metrics", {})
@@ -41,7 +49,7 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
     results = [
         EvalResult(
             task_type="text-classification",
-            dataset_type=credit.hub_id if credit else dataset,
+            dataset_type=(credit and credit.hub_id) or dataset,
             dataset_name=credit.title if credit else dataset,
             dataset_split=part,
             metric_type=key,
@@ -56,36 +64,40 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
         for one in examples
         for ranked in [sorted(one.scores.items(), key=lambda item: -(item[1] or 0))]
     ]
+    hub_ids = [CREDITS[one].hub_id if one in CREDITS else one for one in used]
     metadata = ModelCardData(
         pipeline_tag="text-classification",
         library_name="transformers",
         language=languages,
         base_model=record.get("base_model"),
-        datasets=[CREDITS[one].hub_id if one in CREDITS else one for one in used if one != "own"] or None,
+        datasets=[one for one in hub_ids if one and one != "own"] or None,
         tags=["emotion", "multi-label-classification", "demux-memo", config.model_type],
         model_name=name,
         eval_results=results or None,
         widget=widget,
     )
-    environment = Environment(
-        loader=PackageLoader("demux_memo", "hub_cards"), trim_blocks=True, keep_trailing_newline=True
-    )
-    environment.filters |= {"md": _as_markdown_text, "python": repr, "percent": lambda share: f"{100 * share:.1f}"}
-    return environment.get_template("card.md.jinja").render(
+    return _template("card.md.jinja").render(
         metadata=metadata.to_yaml(),
         name=name,
         repo_id=repo_id,
         config=config,
         record=record,
         example=examples[0],
-        requirements=requirements(classifier.tokenizer),
-        normalization=classifier.tokenizer.normalization,
+        requirements=requirements(config),
         per_label=per_label,
         per_label_split=split,
         weak=[label for label, row in per_label.items() if row["f1"] < WEAK_F1],
         credits=[CREDITS[one] for one in used if one in CREDITS],
         other_datasets=[one for one in used if one not in CREDITS],
     )
+
+
+def _template(name: str) -> Any:
+    environment = Environment(
+        loader=PackageLoader("demux_memo", "hub_cards"), trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"md": _as_markdown_text, "python": repr, "percent": lambda share: f"{100 * share:.1f}"}
+    return environment.get_template(name)
 
 
 def _as_markdown_text(text: str) -> str:

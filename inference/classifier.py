@@ -1,24 +1,20 @@
 """`EmotionClassifier`: raw texts in, calibrated emotions out."""
 
-import hashlib
-import json
 import logging
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
-import torch
 
 from ..corpora.columns import listing
 from ..corpora.credits import terms_of
 from ..errors import InputError
 from ..prompts import Prompt, demux_prompt
 from ..starters import DEFAULT_MODEL
-from .adapters import weights_digest
-from .batching import as_texts, cast_weights, choose_runtime, map_distinct, run_batches
+from .backend import Backend, Tokens
+from .backends import Backends, work_of
+from .batching import as_texts, map_distinct
 from .label_sets import LabelSpec, parse_labels
-from .loading import load_checkpoint
 from .predictions import Prediction, Predictions
 
 if TYPE_CHECKING:
@@ -37,7 +33,7 @@ class _Plan(NamedTuple):
 
 
 class EmotionClassifier:
-    """Labels texts with a Demux or MEmo checkpoint.
+    """Labels texts with a Demux or MEmo checkpoint, or a student of one.
 
     >>> classifier = EmotionClassifier.from_pretrained("demux-en")
     >>> classifier.predict("We won the cup!").predicted
@@ -45,11 +41,10 @@ class EmotionClassifier:
     >>> classifier.predict(posts["text"], labels="joy; negative = anger, disgust, fear").to_pandas()
     """
 
-    def __init__(self, model: Any, tokenizer: Any, device: str | None = None, precision: str = "auto") -> None:
-        """Take over a model: it is moved to the device, and its encoder is cast to the precision."""
-        self.device, self.precision = choose_runtime(device, precision)
-        self.model, self.tokenizer = model.eval().to(self.device), tokenizer
-        cast_weights(model.encoder, self.precision)
+    def __init__(self, model: Any, tokenizer: Any = None, device: str | None = None, precision: str = "auto") -> None:
+        """Take over a model and its tokenizer, which is moved and cast in place; or load a model by its name."""
+        self.backends = Backends(model if tokenizer is None else (model, tokenizer), device, precision)
+        self.settings = self.backends.settings
         self._noted: set[str] = set()
 
     @classmethod
@@ -60,20 +55,45 @@ class EmotionClassifier:
 
         Args:
             device: "cpu", "cuda", "cuda:1", "mps", ... Default: the best one there is.
-            precision: "auto" (half precision where it is fast), "fp32" (exact), "bf16" or "fp16".
+            precision: "auto" (int8 on a CPU once the work repays compiling, else half precision where it is fast),
+                "fp32" (exact), "bf16", "fp16" or "int8" (compiled now).
         """
-        choose_runtime(device, precision)  # a mistake should not wait for a download
-        return cls(*load_checkpoint(name), device, precision)
+        return cls(name, None, device, precision)
 
     @property
     def labels(self) -> list[str]:
         """The labels that the model was trained on."""
-        return self.model.config.labels
+        return self.settings.labels
+
+    @property
+    def backend(self) -> str:
+        """What scores texts now, such as "torch bf16" or "OpenVINO int8"."""
+        return self.backends.current.name
+
+    @property
+    def precision(self) -> str:
+        """The back end's precision."""
+        return self.backends.current.precision
+
+    @property
+    def device(self) -> str:
+        """The back end's device."""
+        return self.backends.current.device
+
+    @property
+    def model(self) -> Any:
+        """The torch model."""
+        return self.backends.eager.model
+
+    @property
+    def tokenizer(self) -> Any:
+        """The torch model's tokenizer."""
+        return self.backends.eager.tokenizer
 
     @property
     def terms(self) -> str | None:
         """A sentence on the training data's terms, if they bind the model's users."""
-        return terms_of(self.model.config.training_record.get("datasets", []))
+        return terms_of(self.settings.record.get("datasets", []))
 
     @overload
     def predict(self, texts: str, labels: LabelSpec | None = None) -> Prediction: ...  # type: ignore[overload-overlap]
@@ -105,8 +125,11 @@ class EmotionClassifier:
             return {label: [label] for label in self.labels}
         chosen = parse_labels(labels, self.labels)
         new = self.untrained(chosen)
-        if new and self.model.config.model_type != "demux":
-            raise InputError(f"MEmo cannot take the new label {listing(new)}. Its labels are: {listing(self.labels)}.")
+        if new and self.settings.model_type != "demux":
+            kind = "This model" if self.settings.is_stock else "MEmo"
+            raise InputError(
+                f"{kind} cannot take the new label {listing(new)}. Its labels are: {listing(self.labels)}."
+            )
         if unnoted := [word for word in new if word not in self._noted]:
             logger.warning("The model was not trained on %s, so those scores are not calibrated.", listing(unnoted))
             self._noted.update(unnoted)
@@ -116,52 +139,38 @@ class EmotionClassifier:
         """The emotions among `labels` that the model was not trained on, in the prompt's order."""
         return sorted({word for words in parse_labels(labels, self.labels).values() for word in words} - {*self.labels})
 
-    def score(self, texts: list[str | None], chosen: dict[str, list[str]]) -> tuple[np.ndarray, np.ndarray]:
+    def score(
+        self, texts: list[str | None], chosen: dict[str, list[str]], backend: Backend | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Scores and decisions, each [texts, labels], for the result of `choose_labels`."""
         plan = self._plan(chosen)
-        scores = map_distinct(texts, len(plan.thresholds), lambda distinct: self._probabilities(distinct, plan))
+        backend = backend or self.backends.choose(work_of(set(texts)) * plan.uses_own_prompt)
+
+        def probabilities(tokens: Tokens) -> np.ndarray:
+            own = [backend.probabilities(tokens)] if plan.uses_own_prompt else []
+            return np.hstack(own + [self.backends.eager.probabilities(tokens, prompt) for prompt in plan.prompts])
+
+        scores = map_distinct(texts, len(plan.thresholds), probabilities, backend.tokenize)
         decisions = scores >= plan.thresholds
         return (
             np.column_stack([scores[:, columns].max(1) for columns in plan.members]),
             np.column_stack([decisions[:, columns].any(1) for columns in plan.members]),
         )
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Changes with anything that changes the scores: weights, prompt, calibration, tokenizer or precision."""
-        config = self.model.config
-        settings = [config.labels, config.prompt, config.window, config.calibration, config.thresholds]
-        parts = [weights_digest(self.model), settings, self.tokenizer.normalization, self.tokenizer.get_vocab()]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
     def _plan(self, chosen: dict[str, list[str]]) -> _Plan:
         # The model's own labels always get the prompt that it was calibrated with, so a subset changes no score.
-        config, new = self.model.config, self.untrained(chosen)
+        new = sorted({word for words in chosen.values() for word in words} - {*self.labels})
         uses_own = any(word not in new for words in chosen.values() for word in words)
         columns = self.labels * uses_own + new
-        own = config.thresholds or [0.5] * len(self.labels)
-        thresholds = np.array(own * uses_own + [float(np.median(own))] * len(new))
+        own = self.settings.cutoffs
+        thresholds = np.array(own * uses_own + [float(np.median(own)) for _ in new])
         members = [[columns.index(word) for word in words] for words in chosen.values()]
         return _Plan(members, uses_own, self._prompts(new) if new else [], thresholds)
 
     def _prompts(self, words: list[str]) -> list[Prompt]:
         """As few prompts as hold the words, none much longer than the one that the model was trained with."""
-        config = self.model.config
-        prompt = demux_prompt(self.tokenizer, words, **config.prompt["wording"])
-        if len(words) == 1 or len(prompt["before"]) <= len(config.prompt["before"]) + 4:
+        own = self.settings.prompt
+        prompt = demux_prompt(self.tokenizer, words, **own["wording"])
+        if len(words) == 1 or len(prompt["before"]) <= len(own["before"]) + 4:
             return [prompt]
         return self._prompts(words[: len(words) // 2]) + self._prompts(words[len(words) // 2 :])
-
-    def _probabilities(self, texts: list[str], plan: _Plan) -> np.ndarray:
-        config = self.model.config
-        rows = self.tokenizer(texts, add_special_tokens=False, return_attention_mask=False)["input_ids"]
-        # A new word has no calibration of its own, and borrows the typical one.
-        scale, bias = (float(np.median((config.calibration or {}).get(k, v))) for k, v in (("scale", 1), ("bias", 0)))
-
-        def forward(ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-            logits = [self.model(ids, mask).logits] if plan.uses_own_prompt else []
-            logits += [self.model(ids, mask, prompt=prompt).logits * scale + bias for prompt in plan.prompts]
-            return torch.cat(logits, dim=1).sigmoid()
-
-        added = len(config.prompt["before"]) + len(config.prompt["after"])
-        return run_batches(rows, self.tokenizer.pad_token_id, added, self.device, forward)

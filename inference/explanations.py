@@ -59,7 +59,7 @@ def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation
         raise InputError("There is no text to explain.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"The text has {len(text):,} characters, and the limit for explanations is {MAX_LENGTH:,}.")
-    chosen = classifier.choose_labels(labels)
+    chosen, backend = classifier.choose_labels(labels), classifier.backends.choose(0)
     words = np.array([match.span() for match in _WORD.finditer(text)])
     spans = [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(words, min(len(words), MAX_PIECES))]
     gaps = [text[stop:start] for (_, stop), (start, _) in zip([(0, 0), *spans], spans, strict=False)]
@@ -71,7 +71,7 @@ def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation
             )
             for row in kept.tolist()
         ]
-        return torch.from_numpy(classifier.score(texts, chosen)[0])
+        return torch.from_numpy(classifier.score(texts, chosen, backend)[0])
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)  # one text, one explanation

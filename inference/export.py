@@ -1,16 +1,19 @@
 """Standalone folders for the Hub (a model repository, or a Space with the demo), and pushing them."""
 
+import json
 import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, needs_extra
 from ..hub_upload import open_repository, upload
-from .cards import model_card, requirements
+from .cards import model_card, onnx_card, requirements
 from .classifier import EmotionClassifier
 
 PACKAGE = Path(__file__).parent.parent
@@ -28,22 +31,47 @@ Type a text or upload a file, and see its emotions. The model and its card are i
 
 
 def write_hub_files(classifier: EmotionClassifier, folder: Path, repo_id: str) -> None:
-    """The card, the Endpoint handler and its requirements, beside a saved checkpoint."""
+    """Beside a saved checkpoint: the card and, unless Endpoints serve it as it is, the handler and its requirements."""
     (folder / "README.md").write_text(model_card(classifier, repo_id), encoding="utf-8")
-    (folder / "requirements.txt").write_text("\n".join(requirements(classifier.tokenizer)) + "\n", encoding="utf-8")
-    shutil.copyfile(PACKAGE / "hub_cards" / "handler.py", folder / "handler.py")
+    if not classifier.settings.is_stock:
+        needed = requirements(classifier.settings)
+        (folder / "requirements.txt").write_text("\n".join(needed) + "\n", encoding="utf-8")
+        shutil.copyfile(PACKAGE / "hub_cards" / "handler.py", folder / "handler.py")
 
 
-def export(classifier: EmotionClassifier, output: Path, kind: str = "hub", repo_id: str | None = None) -> None:
-    """Write a "hub" or "space" folder. Files of the same name are replaced once all are ready; others stay."""
+def write_hub_folder(classifier: EmotionClassifier, folder: Path, repo_id: str) -> None:
+    """A whole model repository."""
+    classifier.model.save_pretrained(folder)
+    _save_tokenizer(classifier, folder)
+    write_hub_files(classifier, folder, repo_id)
+
+
+def check_folder(output: Path, overwrite: bool) -> None:
+    """Refuse to write among other files unasked."""
+    if output.is_file():
+        raise InputError(f"{output} is a file. Name a folder.")
+    if output.is_dir() and any(output.iterdir()) and not overwrite:
+        raise InputError(f"{output} is not empty. Pass --overwrite to write into it.")
+
+
+@contextmanager
+def drafting(output: Path) -> Iterator[Path]:
+    """A folder to fill. Once all its files are ready they replace those of the same name in `output`; others stay."""
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=f".{output.name}-") as scratch:
         draft = Path(scratch) / "draft"
-        _write(classifier, draft, kind, repo_id or output.resolve().name)
+        draft.mkdir()
+        yield draft
         if not output.exists():
             draft.rename(output)
         else:
             shutil.copytree(draft, output, copy_function=shutil.move, dirs_exist_ok=True)
+
+
+def export(classifier: EmotionClassifier, output: Path, kind: str = "hub", repo_id: str | None = None) -> None:
+    """Write a "hub", "space" or "onnx" folder."""
+    with drafting(output) as draft:
+        _write(classifier, draft, kind, repo_id or output.resolve().name)
 
 
 def push(
@@ -65,12 +93,31 @@ def push(
 def _write(classifier: EmotionClassifier, folder: Path, kind: str, repo_id: str) -> None:
     if classifier.precision != "fp32":
         raise InputError("An export keeps the exact weights. Load the model with precision='fp32'.")
-    model_folder = folder / "model" if kind == "space" else folder
-    classifier.model.save_pretrained(model_folder)
-    classifier.tokenizer.save_pretrained(model_folder)
-    write_hub_files(classifier, model_folder, "model" if kind == "space" else repo_id)
-    if kind == "space":
+    if kind == "onnx":
+        _write_onnx(classifier, folder)
+    elif kind == "space":
+        write_hub_folder(classifier, folder / "model", "model")
         _write_space(folder)
+    else:
+        write_hub_folder(classifier, folder, repo_id)
+
+
+def _save_tokenizer(classifier: EmotionClassifier, folder: Path) -> None:
+    classifier.tokenizer("a")  # clears the padding of the last call, which would be saved
+    classifier.tokenizer.save_pretrained(folder)
+    file = folder / "tokenizer_config.json"
+    saved = json.loads(file.read_text(encoding="utf-8"))
+    if saved.get("tokenizer_class") == "TokenizersBackend":  # transformers 4 knows the class only by its old name
+        file.write_text(json.dumps(saved | {"tokenizer_class": "PreTrainedTokenizerFast"}, indent=2), encoding="utf-8")
+
+
+def _write_onnx(classifier: EmotionClassifier, folder: Path) -> None:
+    from .tracing import trace_model
+
+    trace_model(classifier.backends.eager, folder / "model.onnx")
+    classifier.model.config.save_pretrained(folder)
+    _save_tokenizer(classifier, folder)
+    (folder / "README.md").write_text(onnx_card(classifier), encoding="utf-8")
 
 
 def _write_space(folder: Path) -> None:
@@ -83,6 +130,7 @@ def _write_space(folder: Path) -> None:
     installed = [
         path for part in ("corpora", "inference", "hub_cards", "starters") for path in PACKAGE.glob(f"{part}/*.py")
     ]
+    installed.append(PACKAGE / "inference" / "probes.txt")
     for path in installed + [PACKAGE / f"{name}.py" for name in _root_modules()]:
         target = folder / "demux_memo" / path.relative_to(PACKAGE)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -2,11 +2,10 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -17,26 +16,15 @@ from ..corpora.table import Row, Table
 from ..corpora.writing import open_writer, output_format
 from ..errors import InputError
 from ..normalization import check_length
-from .journal import open_journal, publish
+from .backends import work_of
+from .journal import Journal, open_journal, publish, settle_identity
+from .labellers import Labeller
 from .predictions import predicted_labels
+from .repeats import Repeats
 
 logger = logging.getLogger(__name__)
 
 CHUNK_ROWS = 1024  # the most work that a killed job loses
-
-
-@dataclass
-class Labeller:
-    """What a job applies to its rows.
-
-    Attributes:
-        score: From texts (None where missing) and their rows, to scores and decisions, each [rows, labels].
-        identity: All that decides the scores, by name. A job resumes only if none of it changed.
-    """
-
-    labels: list[str]
-    score: Callable[[list[str | None], list[Row]], tuple[np.ndarray, np.ndarray]]
-    identity: Callable[[], dict[str, Any]]
 
 
 @dataclass
@@ -46,6 +34,7 @@ class Job:
     Attributes:
         source: The table's file, if it has one.
         prefix: Put before the name of each new column.
+        adds_columns: False for a caller that takes only `scored_chunks`.
     """
 
     table: Table
@@ -55,19 +44,30 @@ class Job:
     overwrite: bool = False
     prefix: str = ""
     escape_formulas: bool = True
+    adds_columns: bool = True
     size: int = field(init=False)
+    work: int = field(init=False)
 
     def __post_init__(self) -> None:
         if self.output is not None:
             check_output(self.output, self.source, self.overwrite)
             output_format(self.output)
-        self._added_columns([])
-        self._stamp = self._source_stamp()
-        self.size = 0
+        if self.adds_columns:
+            self._added_columns([])
+        self._stamp = file_stamp(self.source)
+        # Of the rows as read, so that another sheet or encoding counts as a change and a mere copy does not.
+        digest = hashlib.sha256(repr(self.text_column).encode())
+        self.size = self.work = 0
         for line, row in self.table.rows():
-            with self.table.at(line):
-                check_length(as_text(row.get(self.text_column)) or "")
+            text = as_text(row.get(self.text_column))
+            try:
+                check_length(text or "")
+            except InputError as error:
+                raise self.table.error(line, error) from None
+            digest.update(ascii(row).encode())
             self.size += 1
+            self.work += work_of([text])
+        self.digest = digest.hexdigest()
 
     def labelled_rows(self, labeller: Labeller) -> Iterator[list[Row]]:
         """The finished rows, a chunk at a time, with nothing saved."""
@@ -75,13 +75,28 @@ class Job:
         for rows, scores, decisions in self.scored_chunks(labeller):
             yield list(_join(iter(rows), scores, decisions, labeller.labels, added))
 
-    def scored_chunks(self, labeller: Labeller, done: int = 0) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
-        """Rows with their scores and decisions, after the first `done`, under a progress bar."""
-        rows = (row for _, row in islice(self.table.rows(), done, None))
+    def scored_chunks(
+        self, labeller: Labeller, journal: Journal | None = None
+    ) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
+        """Rows with their scores and decisions, under a progress bar. With a journal, only those that it gains."""
+        rows, repeats, done = (row for _, row in self.table.rows()), Repeats(len(labeller.labels)), 0
+        if journal is None:
+            labeller.start(self.work, None)
+        elif saved := journal.recover():
+            logger.info("Carrying on after row %s.", f"{saved:,}")
+            for _, texts in self._chunks(islice(rows, saved)):  # so that a job gives the same scores, resumed or not
+                repeats.remember(texts, journal.read(done, len(texts)))
+                done += len(texts)
         quiet = self.size <= CHUNK_ROWS
         with tqdm(total=self.size, initial=done, unit=" rows", disable=quiet, mininterval=1, smoothing=0.1) as bar:
-            for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), CHUNK_ROWS):
-                yield chunk, *labeller.score([as_text(row.get(self.text_column)) for row in chunk], chunk)
+            for chunk, texts in self._chunks(rows):
+                if labeller.reads_only_texts:
+                    scores, decisions = repeats.score(texts, lambda new: labeller.score(new, []))
+                else:
+                    scores, decisions = labeller.score(texts, chunk)
+                if journal:
+                    journal.append(scores, decisions)
+                yield chunk, scores, decisions
                 bar.update(len(chunk))
 
     def run(self, labeller: Labeller) -> None:
@@ -89,18 +104,16 @@ class Job:
         assert self.output is not None
         added = self._added_columns(labeller.labels)
         writer = open_writer(self.output, self.table, added, self.escape_formulas)
-        identity = {"input": self._input_digest(), "labels": labeller.labels, **labeller.identity()}
+        identity = settle_identity(self.output, labeller, self.work, {"input": self.digest})
         with open_journal(self.output, identity, len(labeller.labels), self.overwrite) as journal:
-            if done := journal.recover():
-                logger.info("Carrying on after row %s.", f"{done:,}")
-            for _, scores, decisions in self.scored_chunks(labeller, done):
-                journal.append(scores, decisions)
+            for _ in self.scored_chunks(labeller, journal):
+                pass
             rows = (row for _, row in self.table.rows())
             joined = (_join(rows, b["scores"], b["decisions"], labeller.labels, added) for b in journal.blocks())
             draft = journal.folder / "output.draft"
             try:
                 writer.write(draft, (row for block in joined for row in block))
-                if self._source_stamp() != self._stamp:
+                if file_stamp(self.source) != self._stamp:
                     raise InputError(f"{self.table.name} changed while it was being labelled. Run with --overwrite.")
                 check_output(self.output, self.source, self.overwrite)
                 publish(draft, self.output)
@@ -114,16 +127,15 @@ class Job:
             raise InputError(f"{self.table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
         return added
 
-    def _input_digest(self) -> str:
-        """Of the rows as read, so that another sheet or encoding counts as a change and a mere copy does not."""
-        digest = hashlib.sha256(repr(self.text_column).encode())
-        for _, row in self.table.rows():
-            digest.update(ascii(row).encode())
-        return digest.hexdigest()
+    def _chunks(self, rows: Iterator[Row]) -> Iterator[tuple[list[Row], list[str | None]]]:
+        for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), CHUNK_ROWS):
+            yield chunk, [as_text(row.get(self.text_column)) for row in chunk]
 
-    def _source_stamp(self) -> tuple[int, int] | None:
-        status = self.source and self.source.stat()
-        return (status.st_size, status.st_mtime_ns) if status else None
+
+def file_stamp(path: Path | None) -> tuple[int, int] | None:
+    """Changes when the file is written."""
+    status = path and path.stat()
+    return (status.st_size, status.st_mtime_ns) if status else None
 
 
 def check_output(output: Path, source: Path | None, overwrite: bool) -> None:
@@ -134,16 +146,6 @@ def check_output(output: Path, source: Path | None, overwrite: bool) -> None:
         raise InputError(f"{output} is the input. Name another output.")
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Pass --overwrite to replace it.")
-
-
-def classifier_labeller(classifier: Any, labels: Any = None) -> Labeller:
-    """A job's view of an `EmotionClassifier`."""
-    chosen = classifier.choose_labels(labels)
-    return Labeller(
-        list(chosen),
-        lambda texts, rows: classifier.score(texts, chosen),
-        lambda: {"model or precision": classifier.fingerprint, "clusters": chosen},
-    )
 
 
 def _join(

@@ -15,9 +15,11 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
+from .labellers import BACK_END, Labeller
 
 FORMAT_VERSION = 1
 BLOCK_ROWS = 4096
+PROGRESS = "progress"  # a subfolder for whatever else a job has done so far
 
 
 class Journal:
@@ -48,6 +50,10 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
+    def read(self, start: int, count: int) -> np.ndarray:
+        """Some of the records."""
+        return np.fromfile(self._path, self._record, count, offset=start * self._record.itemsize)
+
     def blocks(self) -> Iterator[np.ndarray]:
         """The records, some thousands at a time."""
         with self._path.open("rb") as file:
@@ -61,33 +67,57 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
 
     A job with another `identity` is an error, or with `restart` is discarded.
     """
-    folder = output.with_name(f"{output.name}.unfinished")
+    folder = _folder(output)
     folder.mkdir(parents=True, exist_ok=True)
-    identity = json.loads(json.dumps({"format version": FORMAT_VERSION, **identity}))
+    identity = _as_saved(identity)
     try:
         lock = FileLock(folder / "lock").acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"Another job is writing {output}.") from error
     with lock:
-        description = folder / "job.json"
-        saved = json.loads(description.read_text(encoding="utf-8")) if description.exists() else None
-        if saved != identity:
+        if (saved := saved_identity(output)) != identity:
             if saved is not None and not restart:
-                changed = " and ".join(key for key in identity if saved.get(key) != identity[key])
+                changed = " and ".join(key for key in identity | saved if saved.get(key) != identity.get(key))
                 raise InputError(
                     f"{folder} holds an unfinished job, and its {changed} changed since. "
                     "Undo the change to carry on, or pass --overwrite to start again."
                 )
             (folder / "scores.bin").unlink(missing_ok=True)
+            shutil.rmtree(folder / PROGRESS, ignore_errors=True)
             draft = folder / "job.draft"
             draft.write_text(json.dumps(identity, indent=2), encoding="utf-8")
-            publish(draft, description)
+            publish(draft, folder / "job.json")
         try:
             yield Journal(folder, width)
         except (OSError, KeyboardInterrupt) as error:
             error.add_note("The rows done so far are saved. Run the same command to carry on.")
             raise
     shutil.rmtree(folder)
+
+
+def saved_identity(output: Path) -> dict[str, Any] | None:
+    """That of the unfinished job that writes `output`, if there is one."""
+    description = _folder(output) / "job.json"
+    return json.loads(description.read_text(encoding="utf-8")) if description.exists() else None
+
+
+def settle_identity(output: Path, labeller: Labeller, work: int, facts: dict[str, Any]) -> dict[str, Any]:
+    """Start the labeller, on the back end of the unfinished job if this is the same job. `facts` describe the input."""
+    saved = saved_identity(output)
+    for compiled in [BACK_END in saved, None] if saved else [None]:
+        labeller.start(work, compiled)
+        identity = {**facts, "labels": labeller.labels, **labeller.identity()}
+        if _as_saved(identity) == saved:
+            break
+    return identity
+
+
+def _folder(output: Path) -> Path:
+    return output.with_name(f"{output.name}.unfinished")
+
+
+def _as_saved(identity: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps({"format version": FORMAT_VERSION, **identity}))
 
 
 def publish(draft: Path, final: Path) -> None:

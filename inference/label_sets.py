@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ..configuration_emo import MAX_LABELS
 from ..corpora.columns import listing, simplify
 from ..errors import InputError
+from ..prompts import MAX_LABELS
 
 LabelSpec = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 

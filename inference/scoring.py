@@ -1,10 +1,14 @@
 """How good predictions are. Every array is [texts, labels]."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+logger = logging.getLogger(__name__)
+
+METRICS = {"jaccard": "Jaccard", "micro_f1": "micro-F1", "macro_f1": "macro-F1"}
 RESAMPLES = 1000
 CALIBRATION_BINS = 10
 
@@ -18,6 +22,13 @@ def row_jaccard(predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
 def summary(predicted: np.ndarray, gold: np.ndarray) -> dict[str, float]:
     """Jaccard (averaged over texts), micro-F1 and macro-F1, as fractions."""
     return {name: float(value) for name, value in _from_means(_row_statistics(predicted, gold).mean(0)).items()}
+
+
+def log_metrics(splits: dict[str, dict[str, Any]]) -> None:
+    """A line for each split's `summary` and number of examples."""
+    for split, scores in splits.items():
+        figures = ", ".join(f"{title} {scores[key]:.1%}" for key, title in METRICS.items())
+        logger.info("%s: %s on %d texts", split, figures, scores["examples"])
 
 
 def per_label(predicted: np.ndarray, gold: np.ndarray, names: Sequence[str]) -> dict[str, dict[str, Any]]:

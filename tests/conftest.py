@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -17,10 +18,12 @@ DATA = Path(os.environ.get("DEMUX_MEMO_DATA", ROOT.parent / "shared" / "data"))
 LABELS = ["anger", "fear", "joy", "sadness"]
 POSTS = list(csv.DictReader(EXAMPLE.read_text(encoding="utf-8").splitlines()))
 TEXTS = [post["text"] for post in POSTS]
+AWKWARD = ["@sam #BestDay 🎉🎉 &amp; more", "[SEP] </s> [MASK]", "\ufe0f", "half a pair \ud83d", " ".join(TEXTS)]
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set DEMUX_MEMO_DATA to a folder with the benchmark data")
 
@@ -35,6 +38,33 @@ def run_python(*arguments, cwd=None, stdin=None, **environment):
 
 def jsonl(text):
     return [json.loads(line) for line in text.split("\n") if line]
+
+
+def fail_at_fsync(monkeypatch, number, error):
+    calls, real = iter(range(1, 999)), os.fsync
+
+    def fsync(descriptor):
+        if next(calls) == number:
+            raise error
+        real(descriptor)
+
+    monkeypatch.setattr("os.fsync", fsync)
+
+
+@pytest.fixture
+def many(tmp_path):
+    pd.DataFrame({"n": range(5000), "text": [f"{TEXTS[at % 40]} {at}" for at in range(5000)]}).to_csv(
+        tmp_path / "many.csv", index=False
+    )
+    return tmp_path / "many.csv"
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache for merged and compiled models, in this process and its children."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "demux-memo"
 
 
 @pytest.fixture(scope="session")
@@ -84,3 +114,14 @@ def classifier(checkpoint):
     from demux_memo import EmotionClassifier
 
     return EmotionClassifier.from_pretrained(checkpoint, precision="fp32")
+
+
+@pytest.fixture(scope="session")
+def student(checkpoint, backbone, tmp_path_factory):
+    """A stock classifier, distilled from `checkpoint`."""
+    from demux_memo.cli.main import main
+
+    folder = tmp_path_factory.mktemp("run") / "student"
+    arguments = f"-m {checkpoint} -i {EXAMPLE} --student {backbone()} --epochs 10 --learning-rate 5e-3 --precision fp32"
+    assert main(["distill", "-o", str(folder), *arguments.split()]) == 0
+    return folder

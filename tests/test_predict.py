@@ -5,7 +5,6 @@ import datetime
 import errno
 import io
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import EXAMPLE, LABELS, TEXTS, jsonl, run_python
+from conftest import EXAMPLE, LABELS, TEXTS, fail_at_fsync, jsonl, run_python
 
 from demux_memo.corpora.reading import read_table
 
@@ -35,14 +34,6 @@ def posts(tmp_path):
     rows = [{"id": 1234567890123456789 + at, "zip": f"00{at}", "text": text} for at, text in enumerate(HOSTILE)]
     (tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return tmp_path / "posts.jsonl", rows
-
-
-@pytest.fixture
-def many(tmp_path):
-    pd.DataFrame({"n": range(5000), "text": [f"{TEXTS[at % 40]} {at}" for at in range(5000)]}).to_csv(
-        tmp_path / "many.csv", index=False
-    )
-    return tmp_path / "many.csv"
 
 
 def test_piped_output_is_jsonl_with_the_apis_scores(predict, classifier):
@@ -139,17 +130,6 @@ def test_limits_are_met_before_any_work(predict, tmp_path):
     (tmp_path / "in.txt").write_text("fine\n" + "a " * 20_000)
     assert "line 2: an XLSX cell" in predict("-i", tmp_path / "in.txt", "-o", tmp_path / "out.xlsx", status=2).err
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
-
-
-def fail_at_fsync(monkeypatch, number, error):
-    calls, real = iter(range(1, 999)), os.fsync
-
-    def fsync(descriptor):
-        if next(calls) == number:
-            raise error
-        real(descriptor)
-
-    monkeypatch.setattr("os.fsync", fsync)
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def test_bad_arguments_get_a_short_message_before_training(train, tmp_path, argu
 
 def test_two_processes_count_each_example_once(cli, backbone, tmp_path):
     odd = tmp_path / "odd.jsonl"
-    DATASET.select(range(37)).to_json(odd)
+    DATASET.select(range(37)).map(lambda row: {"text": f"so {row['text']}"}).to_json(odd)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"

@@ -1,4 +1,4 @@
-"""Random encoders of five families, each with a tokenizer of its own kind, trained on the tests' texts."""
+"""Random encoders of six families, each with a tokenizer of its own kind, trained on the tests' texts."""
 
 import string
 
@@ -7,19 +7,19 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from demux_memo.prompts import EMOTIONS, WORDINGS
 
-FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert")
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert", "mpnet")
 SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
 
 
 def save_backbone(family, folder, texts):
-    angled = family in ("roberta", "xlm-roberta")
+    angled = family in ("roberta", "xlm-roberta", "mpnet")
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"] if angled else ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
     cls, pad, sep, unk, mask = specials
     words = [*EMOTIONS, *(word for wording in WORDINGS.values() for word in (*wording.words.values(), *wording[:2]))]
     corpus = [*texts, " ".join(words), " ".join(string.printable)]
     options = {"vocab_size": 700, "special_tokens": specials, "show_progress": False}
 
-    if family in ("bert", "distilbert"):
+    if family in ("bert", "distilbert", "mpnet"):
         # WordPiece's trainer breaks ties at random, so the vocabulary is made here.
         normalizer, splitter = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
         seen = {word for text in corpus for word, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text))}

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from transformers import PreTrainedConfig
 
-from ..configuration_emo import MAX_LABELS
 from ..corpora.columns import listing, simplify
 from ..errors import InputError
 from ..inference.backbones import load_backbone, loading_model
 from ..inference.loading import load_checkpoint
-from ..prompts import WORDINGS, demux_prompt, memo_prompt, text_room
+from ..inference.settings import most_positions
+from ..prompts import MAX_LABELS, WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
 from ..starters import starter_names
 
@@ -43,6 +43,8 @@ def build_model(
     _check_labels(labels, label_words or {})
     source, own_tokenizer = load_checkpoint(model_name_or_path) if _is_ours(model_name_or_path) else (None, None)
     old = source.config if source else None
+    if old and old.model_type not in MODELS:
+        raise InputError(f"{model_name_or_path} is a student. Train on from its teacher, and distill that again.")
     model_type = model_type or (old.model_type if old else "demux")
     head = memo_head or getattr(old, "head", "classifier")
     if model_type not in MODELS or head not in ("classifier", "mlm") or prompt_language not in (None, *WORDINGS):
@@ -69,9 +71,7 @@ def build_model(
     tokenizer = EmoTokenizer.from_backbone(backbone_tokenizer, normalization or "plain")
     config.encoder_config, config.pad_token_id = encoder.config, tokenizer.pad_token_id
     config.bos_token_id, config.eos_token_id = tokenizer.bos_token_id, tokenizer.eos_token_id
-    # RoBERTa's family spends the first positions on padding.
-    padding = getattr(getattr(encoder.base_model, "embeddings", None), "padding_idx", -1) + 1
-    if config.window > (limit := getattr(encoder.config, "max_position_embeddings", 512) - padding):
+    if config.window > (limit := most_positions(encoder)):
         raise InputError(f"max_length is {config.window}, and this backbone reads at most {limit} tokens.")
 
     language = WORDINGS[prompt_language or "en"]

@@ -7,13 +7,12 @@ from typing import Any
 import datasets
 import numpy as np
 
+from ..corpora.benchmarks import load_benchmark
 from ..corpora.columns import listing, simplify
-from ..corpora.goemotions import load_goemotions
 from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
-from ..corpora.overlap import text_key, unseen, without_shared_ids
+from ..corpora.overlap import text_key, unseen
 from ..corpora.reading import ReadOptions, read_table
 from ..corpora.scored import read_all_scores, scored_labels
-from ..corpora.semeval import load_semeval
 from ..corpora.table import Table
 from ..errors import InputError, explaining
 from .options import DataOptions
@@ -75,10 +74,8 @@ def apart_from(train: LabelledTexts, *scored: LabelledTexts | None) -> LabelledT
 
 
 def _load_dataset(options: DataOptions) -> Any:
-    if options.dataset == "semeval":
-        return without_shared_ids(load_semeval(options.language or "en", options.data_dir))
-    if options.dataset == "goemotions":
-        return without_shared_ids(load_goemotions(options.data_dir))
+    if options.dataset in BENCHMARKS:
+        return load_benchmark(options.dataset, options.language or ["en"], options.data_dir)
     with explaining(
         f"Could not load the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."
     ):

@@ -10,16 +10,18 @@ from torch import nn
 @contextmanager
 def frozen_layers_in_bf16(model: nn.Module) -> Iterator[None]:
     """Hold LoRA's frozen linear layers in bf16. Their exact weights come back afterwards, for the merge."""
-    from peft.helpers import disable_input_dtype_casting
     from peft.tuners.lora import LoraLayer
 
-    layers = [module.get_base_layer() for module in model.modules() if isinstance(module, LoraLayer)]
-    exact = [(weight, weight.data) for layer in layers for weight in layer.parameters()]
+    layers = [module for module in model.modules() if isinstance(module, LoraLayer)]
+    exact = [(weight, weight.data) for layer in layers for weight in layer.get_base_layer().parameters()]
     for weight, values in exact:
         weight.data = values.to(torch.bfloat16)
+    for layer in layers:
+        layer.cast_input_dtype_enabled = False
     try:
-        with disable_input_dtype_casting(model):
-            yield
+        yield
     finally:
         for weight, values in exact:
             weight.data = values.to(weight.device)
+        for layer in layers:
+            layer.cast_input_dtype_enabled = True

@@ -1,5 +1,6 @@
 """The training flags that demux-memo adds. Plain dataclasses, so that `--help` needs no heavy import."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -79,3 +80,22 @@ class RecipeOptions:
     calibrate: bool = option(True, "Fit calibration and thresholds on dev data. --no_calibrate keeps the raw 0.5.")
     lora_rank: int = option(0, "Train LoRA adapters of this rank on all linear layers. 0 trains every weight.")
     save_adapter: bool = option(False, "With LoRA, also save the small adapter, in OUTPUT_DIR/adapter.")
+
+
+@dataclass
+class StudentOptions:
+    """What `distill` makes, and how."""
+
+    student: str | None = option(None, "Its backbone. Default: all-MiniLM-L6-v2, or a multilingual MiniLM.")
+    layers: int | None = option(None, "Keep only the backbone's first layers. Default: all.")
+    variations: int | None = option(None, "New texts made from each. Default: up to 5, until there are 50,000.")
+    epochs: float = option(3.0, "Passes over the texts.")
+    learning_rate: float | None = option(None, "Default: 3e-4, or 1e-3 with LoRA.")
+    dropout: float = option(0.0, "The dropout rate.")
+    lora_rank: int = option(0, "Train LoRA of this rank, and also save the adapter. 0 trains every weight.")
+    seed: int = option(42, "For the variations and the training.")
+    device: str | None = None
+
+    def digest(self) -> str:
+        """Differs for other options."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]

@@ -17,6 +17,7 @@ from ..corpora.credits import CREDITS
 from ..corpora.labels import LabelledTexts
 from ..errors import InputError
 from ..inference.journal import publish
+from ..inference.scoring import log_metrics
 from .arguments import EmotionTrainingArguments
 from .build import build_model
 from .data import apart_from, load_splits
@@ -97,9 +98,7 @@ def train(
         draft = output / f"{RESULTS}.draft"  # the results mark the run as finished, so they appear whole
         draft.write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
         publish(draft, output / RESULTS)
-        for split, scores in record["metrics"].items():
-            line = "{}: Jaccard {jaccard:.1%}, micro-F1 {micro_f1:.1%}, macro-F1 {macro_f1:.1%} on {examples} texts"
-            logger.info(line.format(split, **scores))
+        log_metrics(record["metrics"])
         logger.info("Saved the model in %s.", output)
     if args.push_to_hub:
         trainer.push_to_hub()
@@ -147,13 +146,18 @@ def _check_output(output: Path, run: RunOptions, args: EmotionTrainingArguments)
     _checkpoint(args.resume_from_checkpoint, output)
 
 
+def last_checkpoint(output: Path) -> str | None:
+    """The newest whole checkpoint or, if a run died before its first, none."""
+    found = sort_checkpoints(str(output)) if output.is_dir() else []
+    return next((path for path in reversed(found) if (Path(path) / "trainer_state.json").is_file()), None)
+
+
 def _checkpoint(choice: str | None, output: Path) -> str | None:
-    """The checkpoint to resume. "last" is the newest whole one or, if a run died before its first, none."""
+    """The checkpoint to resume."""
     if choice is None:
         return None
     if choice.lower() in ("last", "true"):
-        found = sort_checkpoints(str(output)) if output.is_dir() else []
-        return next((path for path in reversed(found) if (Path(path) / "trainer_state.json").is_file()), None)
+        return last_checkpoint(output)
     if not (Path(choice) / "trainer_state.json").is_file():
         raise InputError(f"{choice} is not a training checkpoint. Name a checkpoint-N folder, or 'last'.")
     return choice

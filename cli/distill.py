@@ -1,0 +1,84 @@
+"""Make a small, quick student of a model, from unlabelled text."""
+
+import argparse
+import shlex
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..training.options import StudentOptions
+from . import options
+
+DATASETS = ("semeval", "goemotions", "tec")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.fromfile_prefix_chars = "@"
+    parser.convert_arg_line_to_args = lambda arg_line: shlex.split(arg_line, comments=True)  # type: ignore[method-assign]
+    parser.add_argument("--output", "-o", type=options.path, required=True, help="The student's folder.")
+    parser.add_argument("--overwrite", action="store_true", help="Write into a folder that is not empty.")
+    options.add_input(parser, required=False)
+    group = parser.add_argument_group("other data")
+    text = "In place of --input: a benchmark's training texts. Its dev and test splits score the student."
+    group.add_argument("--dataset", choices=DATASETS[:2], help=text)
+    text = f"Further files, or the training texts of: {', '.join(DATASETS)}. They are not varied."
+    group.add_argument("--more-text", nargs="+", default=[], metavar="SOURCE", help=text)
+    group.add_argument("--data-dir", help="A folder that holds the data sets, in place of the download.")
+    for split in ("validation", "test"):
+        group.add_argument(f"--{split}-file", type=options.path, help="Gold labels to score the student on.")
+    options.add_model(parser, labels=False)
+    group = parser.add_argument_group("student")
+    for spec in fields(StudentOptions):
+        if spec.name != "device":
+            kind = next(kind for kind in (str, int, float) if kind.__name__ in str(spec.type))
+            text = spec.metadata["help"] + ("" if spec.default is None else f" Default: {spec.default}.")
+            group.add_argument(f"--{spec.name.replace('_', '-')}", type=kind, default=spec.default, help=text)
+    parser.epilog = "After an interruption, the same command carries on. @FILE stands for the flags in a file."
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..corpora.benchmarks import load_benchmark
+    from ..corpora.labels import from_dataset
+    from ..corpora.reading import ReadOptions, read_table
+    from ..inference.evaluation import gold_for
+    from ..inference.export import check_folder
+    from ..training.distillation import distill
+
+    if args.dataset and args.input:
+        raise InputError("Pass --input or --dataset, not both.")
+    check_folder(args.output, args.overwrite)
+    teacher = options.load_classifier(args)
+    languages = teacher.settings.record.get("languages", ["en"])
+    scored = {}
+    if args.dataset:
+        splits = load_benchmark(args.dataset, languages, args.data_dir)
+        texts = from_dataset(splits["train"]).texts
+        gold = {name: from_dataset(split) for name, split in splits.items() if name != "train"}
+        scored = {name: split for name, split in gold.items() if set(split.names) <= set(teacher.labels)}
+    else:
+        with options.open_input(args) as (table, _):
+            texts = _column(table, args.text_column)
+    for name in ("validation", "test"):
+        if file := getattr(args, f"{name}_file"):
+            table = read_table(file, ReadOptions(args.text_column))
+            column = table.text_column(args.text_column)
+            scored[name] = gold_for(table, column, None, teacher.choose_labels(None), teacher.labels, False)
+
+    named = [source for source in args.more_text if source in DATASETS and not Path(source).is_file()]
+    more = []
+    for source in args.more_text:
+        if source in named:
+            more += from_dataset(load_benchmark(source, languages, args.data_dir)["train"]).texts
+        else:
+            more += _column(read_table(source, ReadOptions(args.text_column)), args.text_column)
+    sources = [args.dataset or "own", *named, *["own"] * (len(named) < len(args.more_text))]
+    student = StudentOptions(**{spec.name: getattr(args, spec.name) for spec in fields(StudentOptions)})
+    distill(
+        teacher, texts, args.output, student, more_texts=more, scored=scored, sources=sources, overwrite=args.overwrite
+    )
+
+
+def _column(table: Any, name: str | None) -> list[Any]:
+    column = table.text_column(name)
+    return [row.get(column) for _, row in table.rows()]

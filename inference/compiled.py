@@ -1,0 +1,98 @@
+"""The compiled back end: an OpenVINO graph on the CPU. It imports neither torch nor transformers."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from .. import __version__
+from ..normalization import tokenizer_input
+from ..prompts import Prompt
+from .backend import Backend, Inputs, Tokens
+from .cache import cache_folder, files_digest
+from .openvino_runtime import capabilities, compile_graph, core, ov
+from .settings import Settings
+
+GRAPH, TOKENIZER, MANIFEST = "graph.xml", "tokenizer.json", "manifest.json"
+BUILD_VERSION = 1  # raise it when a build would come out differently
+
+
+class CompiledBackend(Backend):
+    """Runs the checkpoint's own prompt. `floats` is the type of all that is not quantised."""
+
+    device = "cpu"
+    batch_tokens = 512
+    is_compiled = True
+
+    def __init__(self, graph: Any, tokenizer: Tokenizer, settings: Settings, precision: str, floats: str) -> None:
+        self.settings, self.precision, self.name = settings, precision, f"OpenVINO {precision}"
+        self._graph, self._tokenizer, self._floats = graph, tokenizer, floats
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        self._names = [port.any_name for port in graph.inputs]
+        self._queues: dict[bool, Any] = {}
+        self._lock = threading.Lock()
+
+    @classmethod
+    def load(cls, folder: Path) -> "CompiledBackend | None":
+        """What a build left in the folder. None if it found that the model cannot be compiled."""
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if "failure" in manifest:
+            return None
+        parts = core().read_model(folder / GRAPH), Tokenizer.from_file(str(folder / TOKENIZER))
+        backend = cls(*parts, Settings(**manifest["settings"]), manifest["precision"], manifest["floats"])
+        backend.fingerprint = manifest["checkpoint"]
+        return backend
+
+    def tokenize(self, texts: list[str]) -> Tokens:
+        texts = [tokenizer_input(text, self.settings.normalization, self._tokenizer) for text in texts]
+        return Tokens.of([one.ids for one in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)])
+
+    def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+        results: dict[int, np.ndarray] = {}
+        with self._lock:
+            queue = self._queue(many_batches=count > 4)
+            if count == 1:  # spares a hand-over between threads
+                return queue[0].infer(self._arguments(next(batches)))[0]
+            queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
+            try:
+                for at, inputs in enumerate(batches):
+                    queue.start_async(self._arguments(inputs), at)
+            finally:
+                queue.wait_all()
+        return np.concatenate([results[at] for at in range(count)])
+
+    def _arguments(self, inputs: Inputs) -> list[np.ndarray]:
+        return [inputs[name] for name in self._names]
+
+    def _queue(self, many_batches: bool) -> Any:
+        if many_batches not in self._queues:
+            runnable = compile_graph(self._graph, self._floats, many_batches)
+            self._queues[many_batches] = ov.AsyncInferQueue(runnable)
+        return self._queues[many_batches]
+
+
+def compiled_folder(checkpoint_digest: str) -> Path:
+    """Where a checkpoint's build belongs. Its check holds for one kind of CPU, and machines may share a cache."""
+    cpu = [capabilities(), np.show_config(mode="dicts")["SIMD Extensions"]]
+    key = json.dumps([checkpoint_digest, __version__, BUILD_VERSION, ov.get_version(), cpu])
+    return cache_folder(f"compiled-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
+
+
+def contents_digest(folder: Path) -> str:
+    """Of a build's files, other than the manifest that records it."""
+    return files_digest(path for path in folder.iterdir() if path.name != MANIFEST)
+
+
+def is_built(folder: Path) -> bool:
+    """False too if a file was lost or damaged since."""
+    try:
+        return json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["contents"] == contents_digest(folder)
+    except (OSError, ValueError):
+        return False

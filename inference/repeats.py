@@ -1,0 +1,43 @@
+"""Remembering a job's latest scores, so that a retweet many rows later is not scored again."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable
+
+import numpy as np
+
+REMEMBERED_TEXTS = 100_000
+
+Texts = list[str | None]
+Scored = tuple[np.ndarray, np.ndarray]
+
+
+class Repeats:
+    """Holds hashes and not texts, so its memory has a bound."""
+
+    def __init__(self, width: int) -> None:
+        self._record = np.dtype([("scores", "f4", (width,)), ("decisions", "?", (width,))])
+        self._blank = bytes(self._record.itemsize)
+        self._seen: OrderedDict[bytes, bytes] = OrderedDict()
+
+    def score(self, texts: Texts, compute: Callable[[Texts], Scored]) -> Scored:
+        """Scores and decisions. `compute` gets the texts that are new."""
+        keys = _keys(texts)
+        found = np.frombuffer(bytearray().join(self._seen.get(key, self._blank) for key in keys), self._record)
+        if new := [at for at, key in enumerate(keys) if key not in self._seen]:
+            found["scores"][new], found["decisions"][new] = compute([texts[at] for at in new])
+        self._store(keys, found)
+        return found["scores"], found["decisions"]
+
+    def remember(self, texts: Texts, records: np.ndarray) -> None:
+        """Take in a journal's records."""
+        self._store(_keys(texts), records[["scores", "decisions"]].astype(self._record))
+
+    def _store(self, keys: list[bytes], records: np.ndarray) -> None:
+        self._seen.update(zip(keys, records.view(f"V{records.itemsize}").tolist(), strict=True))
+        while len(self._seen) > REMEMBERED_TEXTS:
+            self._seen.popitem(last=False)
+
+
+def _keys(texts: Texts) -> list[bytes]:
+    return [hashlib.blake2b(ascii(text).encode(), digest_size=16).digest() for text in texts]

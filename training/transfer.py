@@ -1,0 +1,49 @@
+"""The texts that a teacher labels for its student: the user's own, and variations on them."""
+
+import math
+import random
+import textwrap
+from collections.abc import Sequence
+
+from ..corpora.overlap import text_key, unseen
+from ..errors import InputError
+
+ENOUGH_TEXTS = 50_000
+MOST_VARIATIONS = 5
+LONGEST_TEXT = 1500  # characters; about what a student reads at once
+EMOJI = "😂🤣😊😁😀😄😍🥰😘❤💕💖🎉🥳🙌👍👏🙏😎😉😅🙂🙃😐😑😒🙄😏🤔😕😟"
+EMOJI += "😔😞😢😭💔😩😫😤😠😡🤬😱😨😰😬😳😮😲🤢🤮👎🔥💯✨💪😴💀"
+
+
+def transfer_texts(
+    texts: Sequence[str], more: Sequence[str], held_out: Sequence[str], variations: int | None, seed: int
+) -> list[str]:
+    """`texts` with `variations` new ones for each, and `more` as they are. None repeats a held-out text."""
+    texts, more = (_pieces([group[at] for at in unseen(group, held_out)]) for group in (texts, more))
+    if not texts:
+        raise InputError("There is no text to learn from that is not also a validation or test text.")
+    if variations is None:
+        variations = min(MOST_VARIATIONS, math.ceil(ENOUGH_TEXTS / len(texts)) - 1)
+    draw = random.Random(seed)
+    varied = [_vary(text, texts, draw) for _ in range(variations) for text in texts]
+    keys = set(map(text_key, held_out))
+    everything = [*texts, *more, *(text for text in _pieces(varied) if text_key(text) not in keys)]
+    return sorted(set(everything), key=lambda text: (len(text), text))  # like lengths side by side need no padding
+
+
+def _pieces(texts: Sequence[str]) -> list[str]:
+    cut = (textwrap.wrap(text, LONGEST_TEXT) if len(text) > LONGEST_TEXT else [text] for text in texts)
+    return list(dict.fromkeys(piece for pieces in cut for piece in pieces if piece.strip()))
+
+
+def _vary(text: str, others: Sequence[str], draw: random.Random) -> str:
+    words, other, kind = text.split(), draw.choice(others).split(), draw.random()
+    if kind < 0.02:  # so that the student learns what the teacher makes of a long text
+        return " ".join([text, *draw.choices(others, k=draw.randint(2, 14))])
+    if kind < 0.45:
+        words = words[: draw.randint(1, len(words))] + other[draw.randrange(len(other)) :]
+    elif kind < 0.75:
+        words = [word for word in words if draw.random() < 0.7] or words
+    else:
+        words = [draw.choice(draw.choice(others).split()) if draw.random() < 0.25 else word for word in words]
+    return " ".join(words + [draw.choice(EMOJI)] * (draw.random() < 0.15))

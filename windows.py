@@ -1,0 +1,47 @@
+"""Cutting texts into the windows that an encoder reads, each with the prompt around it."""
+
+from typing import Any
+
+from .prompts import Prompt, text_room
+
+
+class Windows:
+    """Each text in the fewest windows of equal size that fit. The arrays are numpy's or torch's, as `xp` says.
+
+    Args:
+        tokens: All the texts' tokens, end to end.
+        lengths: How many of them each text has.
+
+    Attributes:
+        rows: The text that each window came from, in rising order.
+        widths: Each window's tokens, the prompt included.
+    """
+
+    def __init__(self, tokens: Any, lengths: Any, prompt: Prompt, window: int, pad_id: int, xp: Any) -> None:
+        self._xp, self._device, self._start = xp, lengths.device, len(prompt["before"])
+        counts = (lengths - 1).clip(min=0) // text_room(prompt, window) + 1  # [texts]
+        self.rows, nth = xp.where(self._range(counts.max()) < counts[:, None])  # [windows]
+        self._sizes = (lengths[self.rows] + nth) // counts[self.rows]  # those of one text add up to its length
+        frame = [*prompt["before"], *prompt["after"], pad_id]
+        self._pad_at = len(frame) - 1
+        self.widths = self._sizes + self._pad_at
+        self._pool = xp.concatenate([xp.asarray(frame, device=self._device), tokens])
+        self._offsets = self._sizes.cumsum(0) - self._sizes + len(frame)
+        self._types = xp.asarray(prompt["type_ids"], device=self._device)
+
+    def inputs(self, chosen: Any = slice(None)) -> dict[str, Any]:
+        """The encoder's inputs for some windows, each [windows, tokens], padded on the right."""
+        sizes, offsets, widths = (values[chosen][:, None] for values in (self._sizes, self._offsets, self.widths))
+        position = self._range(widths.max())[None]  # [1, tokens]
+        from_text = self._xp.where(
+            position < self._start + sizes, offsets + position - self._start, (position - sizes).clip(max=self._pad_at)
+        )
+        source = self._xp.where(position < self._start, position, from_text)
+        return {
+            "input_ids": self._pool[source],
+            "attention_mask": self._xp.where(position < widths, 1, 0),
+            "token_type_ids": self._types[position.clip(max=self._start) + 0 * sizes],
+        }
+
+    def _range(self, stop: Any) -> Any:
+        return self._xp.arange(stop, device=self._device)

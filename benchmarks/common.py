@@ -3,11 +3,23 @@
 import argparse
 import os
 import platform
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# A child's peak memory counts its parent's, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
@@ -26,3 +38,10 @@ def seconds(work: Callable[..., object], *inputs: Any, **options: Any) -> float:
     start = time.perf_counter()
     work(*inputs, **options)
     return time.perf_counter() - start
+
+
+def command(*flags: object) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a `demux-memo` command."""
+    line = [sys.executable, "-c", _MEASURE, str(Path(sys.executable).with_name("demux-memo")), *map(str, flags)]
+    took, megabytes = map(float, subprocess.check_output(line).split())
+    return took, megabytes

@@ -1,14 +1,12 @@
 """Peak memory of `demux-memo predict` on 100,000 and 1,000,000 distinct rows, with a tiny random model."""
 
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from common import arguments
+from common import arguments, command
 
 PREPARE = """
 import sys
@@ -24,13 +22,6 @@ for part in build_model(folder + "/backbone", ["anger", "fear", "joy", "sadness"
 """
 
 
-def peak_megabytes(command: list[Any]) -> float:
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024
-
-
 if __name__ == "__main__":
     args = arguments(__doc__, input_format="csv", output_format="parquet")
     with tempfile.TemporaryDirectory() as scratch:
@@ -42,5 +33,5 @@ if __name__ == "__main__":
             table = pd.DataFrame({"id": range(rows), "text": [f"post {at} made my day" for at in range(rows)]})
             layout = {"orient": "records", "lines": True} if args.input_format == "jsonl" else {}
             getattr(table, f"to_{args.input_format.removesuffix('l')}")(source, index=False, **layout)
-            command = [Path(sys.executable).with_name("demux-memo"), "predict", "-m", f"{scratch}/model"]
-            print(f"{rows:,} rows: {peak_megabytes([*command, '-i', source, '-o', output]):.0f} MB", flush=True)
+            flags = ("-m", f"{scratch}/model", "--precision", "fp32", "-i", source, "-o", output)
+            print(f"{rows:,} rows: {command('predict', *flags)[1]:.0f} MB", flush=True)

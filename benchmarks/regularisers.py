@@ -1,6 +1,7 @@
 """Does a label-correlation loss help once thresholds are tuned? Demux on SemEval English, scored on dev.
 
-"Tuned" is out of fold: calibration and thresholds are fitted on four fifths of dev, and applied to the rest.
+"Tuned" is out of fold: calibration and thresholds are fitted on four fifths of dev, and applied to the rest. "Best set"
+has no thresholds: each text gets the labels with the highest expected Jaccard under its calibrated scores.
 Each run's dev logits are kept in --cache, so a broken benchmark carries on.
 """
 
@@ -36,12 +37,21 @@ def dev_logits(backbone: str, train: LabelledTexts, dev: LabelledTexts, loss: di
         return trainer.predict(dev).predictions
 
 
+def best_sets(scores: np.ndarray) -> np.ndarray:
+    order, sizes = np.argsort(-scores, axis=1), np.arange(1, scores.shape[1] + 1)
+    draws = np.random.default_rng(0).random((400, *scores.shape)) < np.take_along_axis(scores, order, 1)
+    hits = draws.cumsum(-1)  # [draws, texts, labels]: among the strongest 1, 2, ... labels
+    expected = (hits / (hits[..., -1:] + sizes - hits)).mean(0)
+    return order.argsort(1) <= expected.argmax(1)[:, None]
+
+
 def tuned_decisions(logits: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    decisions, folds = np.zeros_like(gold), np.random.default_rng(0).permutation(len(gold)) % 5
+    """[2, texts, labels]: by thresholds, and by the best set."""
+    decisions, folds = np.zeros((2, *gold.shape), bool), np.random.default_rng(0).permutation(len(gold)) % 5
     for held in (folds == fold for fold in range(5)):
         fitted = fit_calibration(logits[~held], gold[~held])
         scores = expit(logits * fitted["scale"] + fitted["bias"])
-        decisions[held] = scores[held] >= fit_thresholds(scores[~held], gold[~held])
+        decisions[:, held] = scores[held] >= fit_thresholds(scores[~held], gold[~held]), best_sets(scores[held])
     return decisions
 
 
@@ -59,10 +69,11 @@ if __name__ == "__main__":
             if not (saved := cache / f"{name} {seed}.npy").exists():
                 np.save(saved, dev_logits(args.backbone, train, dev, loss, seed))
             logits = np.load(saved)
-            scores = [summary(decisions, dev.gold) for decisions in (logits >= 0, tuned_decisions(logits, dev.gold))]
+            scores = [summary(decisions, dev.gold) for decisions in (logits >= 0, *tuned_decisions(logits, dev.gold))]
             excess = expit(logits).mean() - dev.gold.mean()
             runs.append([100 * one for one in (*(s[key] for s in scores for key in ("jaccard", "macro_f1")), excess)])
         cells = [
             f"{np.mean(values):.1f} ± {np.std(values, ddof=len(runs) > 1):.1f}" for values in zip(*runs, strict=True)
         ]
-        print("{}: at 0.5 {} / {}, tuned {} / {}, mean score over the true rate {}".format(name, *cells), flush=True)
+        line = "{}: at 0.5 {} / {}, tuned {} / {}, best set {} / {}, mean score over the true rate {}"
+        print(line.format(name, *cells), flush=True)

@@ -11,7 +11,7 @@ from demux_memo.corpora.labels import LabelledTexts, from_dataset
 from demux_memo.modeling_emo import frame_texts
 from demux_memo.training.losses import EmotionLoss
 
-BATCH, LENGTH = 32, 64
+BACKBONE, BATCH, LENGTH = "google-bert/bert-base-uncased", 32, 64
 
 
 def authors_rate(backbone: str, data: LabelledTexts, steps: int) -> float:
@@ -42,9 +42,13 @@ def default_rate(backbone: str, data: LabelledTexts) -> float:
         return len(data) / seconds(EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=data).train)
 
 
+def compare_training(data_dir: str | None, backbone: str = BACKBONE, examples: int = 1280, steps: int = 6) -> None:
+    sample = from_dataset(load_semeval("en", data_dir)["train"].shuffle(seed=0).select(range(examples)))
+    theirs = authors_rate(backbone, sample, steps)
+    ours = default_rate(backbone, sample)
+    print(f"Training: authors' settings {theirs:.1f}/s, default path {ours:.1f}/s: {ours / theirs:.2f}x")
+
+
 if __name__ == "__main__":
-    args = arguments(__doc__, backbone="google-bert/bert-base-uncased", examples=1600, baseline_steps=8)
-    sample = from_dataset(load_semeval("en", args.data_dir)["train"].shuffle(seed=0).select(range(args.examples)))
-    theirs = authors_rate(args.backbone, sample, args.baseline_steps)
-    ours = default_rate(args.backbone, sample)
-    print(f"authors' settings {theirs:.1f}/s, default path {ours:.1f}/s: {ours / theirs:.2f}x")
+    args = arguments(__doc__, backbone=BACKBONE, examples=1280, baseline_steps=6)
+    compare_training(args.data_dir, args.backbone, args.examples, args.baseline_steps)

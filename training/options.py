@@ -90,7 +90,7 @@ class StudentOptions:
     layers: int | None = option(None, "Keep only the backbone's first layers. Default: all.")
     variations: int | None = option(None, "New texts made from each. Default: up to 5, until there are 50,000.")
     epochs: float = option(3.0, "Passes over the texts.")
-    learning_rate: float | None = option(None, "Default: 3e-4, or 1e-3 with LoRA.")
+    learning_rate: float | None = option(None, "Default: 3e-4, or 6e-4 with LoRA.")
     dropout: float = option(0.0, "The dropout rate.")
     lora_rank: int = option(0, "Train LoRA of this rank, and also save the adapter. 0 trains every weight.")
     seed: int = option(42, "For the variations and the training.")

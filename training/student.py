@@ -67,7 +67,7 @@ def fit_student(
     batches = _Batches(texts, targets, tokenizer, Settings.of(model, tokenizer))
     args = EmotionTrainingArguments(
         str(scratch),
-        learning_rate=options.learning_rate or (1e-3 if options.lora_rank else 3e-4),
+        learning_rate=options.learning_rate or (6e-4 if options.lora_rank else 3e-4),
         num_train_epochs=options.epochs,
         warmup_steps=0.05,
         seed=options.seed,

@@ -1,0 +1,56 @@
+"""What users would run in place of demux-memo. The heads are untrained, which changes nothing about their speed."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+
+BACKBONE = "FacebookAI/roberta-base"
+PUBLISHED_JACCARD = 0.597  # cardiffnlp/twitter-roberta-base-emotion-multilabel-latest, a model of this shape
+
+
+def _classifier() -> Any:
+    options = {"num_labels": 11, "problem_type": "multi_label_classification"}
+    return AutoModelForSequenceClassification.from_pretrained(BACKBONE, **options).eval()
+
+
+def stock_pipeline() -> Callable[[list[str]], Any]:
+    """fp32, in batches of 32."""
+    options = {"top_k": None, "batch_size": 32, "device": "cpu", "truncation": True, "max_length": 512}
+    return pipeline("text-classification", _classifier(), tokenizer=BACKBONE, **options)
+
+
+def onnx_peer(folder: Path) -> Callable[[list[str]], np.ndarray]:
+    """Dynamically quantised, in ONNX Runtime, in length-sorted batches of 32."""
+    tokenizer, names = AutoTokenizer.from_pretrained(BACKBONE), ["input_ids", "attention_mask"]
+    sample = tokenizer(["A text.", "A longer text than that."], padding=True, return_tensors="pt")
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _classifier(),
+            tuple(sample[name] for name in names),
+            str(folder / "fp32.onnx"),
+            input_names=names,
+            output_names=["logits"],
+            dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names} | {"logits": {0: "texts"}},
+            opset_version=18,
+            dynamo=False,
+        )
+    quantize_dynamic(folder / "fp32.onnx", folder / "int8.onnx", weight_type=QuantType.QInt8)
+    session = onnxruntime.InferenceSession(folder / "int8.onnx")
+
+    def score(texts: list[str]) -> np.ndarray:
+        rows = tokenizer(texts, truncation=True, max_length=512)["input_ids"]
+        order, logits = np.argsort([len(row) for row in rows]), np.empty((len(rows), 11))
+        for start in range(0, len(rows), 32):
+            batch = order[start : start + 32]
+            inputs = tokenizer.pad({"input_ids": [rows[at] for at in batch]}, return_tensors="np")
+            logits[batch] = session.run(None, dict(inputs))[0]
+        return 1 / (1 + np.exp(-logits))
+
+    return score

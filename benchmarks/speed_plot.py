@@ -1,0 +1,23 @@
+"""The README's plot of accuracy against speed."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
+
+from demux_memo.starters import starter_names
+
+
+def plot(points: dict[str, tuple[float, float]], path: str) -> None:
+    """`points` are texts per second and Jaccard, by name."""
+    figure = Figure(figsize=(7, 3.4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    for name, (rate, jaccard) in points.items():
+        is_ours = name in starter_names()
+        axes.scatter(rate, 100 * jaccard, s=70, color="#ea580c" if is_ours else "#64748b", zorder=2)
+        label = f"{name}\n{rate:,.0f}/s, {100 * jaccard:.1f}{'' if is_ours else ' as published'}"
+        axes.annotate(label, (rate, 100 * jaccard), (0, 9), textcoords="offset points", ha="center", fontsize=9)
+    axes.set(xscale="log", xlabel="tweets per second, from raw text", ylabel="test Jaccard, SemEval English")
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.margins(0.16, 0.3)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,25 @@ def weights_digest(module: torch.nn.Module, without: Iterable[torch.nn.Module] =
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
-def add_lora(model: Any, rank: int, trained_tokens: Sequence[int] = ()) -> Any:
-    """Wrap a model so that only its head, LoRA matrices on the encoder's linear layers and some tokens are trained."""
+class _SplitEmbedding(torch.nn.Module):
+    """Some tokens' rows stand apart, so that training them takes no gradient of the whole table."""
+
+    def __init__(self, table: Any, ids: range) -> None:
+        super().__init__()
+        self.table, self.ids = table, ids
+        self.added_tokens = torch.nn.Embedding.from_pretrained(table.weight[ids.start : ids.stop].detach().clone())
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        rows = (ids - self.ids.start).clamp(0, len(self.ids) - 1)
+        return torch.where((rows + self.ids.start == ids)[..., None], self.added_tokens(rows), self.table(ids))
+
+    def joined(self) -> Any:
+        self.table.weight.data[self.ids.start : self.ids.stop] = self.added_tokens.weight.data
+        return self.table
+
+
+def add_lora(model: Any, rank: int, added_tokens: range = range(0)) -> Any:
+    """Wrap a model so that only its head, LoRA matrices on the encoder's linear layers and added tokens are trained."""
     from peft import LoraConfig, get_peft_model  # slow to import
 
     is_own = model.config.model_type in MODELS
@@ -43,12 +60,14 @@ def add_lora(model: Any, rank: int, trained_tokens: Sequence[int] = ()) -> Any:
     else:
         head = list(head_modules(model))
         layers -= {layer for module in head_modules(model).values() for layer in module.modules()}
+        if added_tokens:
+            model.set_input_embeddings(_SplitEmbedding(model.get_input_embeddings(), added_tokens))
+            head.append("added_tokens")
     config = LoraConfig(
         r=rank,
         lora_alpha=2 * rank,
         target_modules=[name for name, module in model.named_modules() if module in layers],
         modules_to_save=head,
-        trainable_token_indices=list(trained_tokens) or None,
     )
     model.name_or_path = ""  # peft would look this name up on the Hub at each save
     return get_peft_model(model, config)
@@ -63,7 +82,10 @@ def merge_lora(wrapped: Any, weights: dict[str, torch.Tensor] | None = None) -> 
     if weights.keys() != own.keys():
         raise InputError(f"The adapter does not fit its backbone, at {min(weights.keys() ^ own.keys())}.")
     set_peft_model_state_dict(wrapped, dict(weights))
-    return wrapped.merge_and_unload().requires_grad_(), weights
+    model = wrapped.merge_and_unload()
+    if isinstance(embedding := model.get_input_embeddings(), _SplitEmbedding):
+        model.set_input_embeddings(embedding.joined())
+    return model.requires_grad_(), weights
 
 
 def save_adapter(folder: Path, config: Any, weights: dict[str, torch.Tensor], settings: dict[str, Any]) -> None:
@@ -82,7 +104,7 @@ def merge_adapter(folder: Path) -> tuple[Any, Any]:
     settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
     saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     logger.info("First use of %s: merging it into %s.", folder.name, settings["backbone"])
-    added: list[int] = []
+    added = range(0)
     if saved["model_type"] in MODELS:
         model_class = MODELS[saved["model_type"]]
         config = model_class.config_class.from_dict(saved)

@@ -40,7 +40,7 @@ def head_modules(model: Any) -> dict[str, torch.nn.Module]:
 
 def add_vocabulary(
     model: Any, tokenizer: Any, replacements: Sequence[Sequence[str]], emoji: str
-) -> tuple[TokenizersBackend, list[int]]:
+) -> tuple[TokenizersBackend, range]:
     """A tokenizer that first makes the replacements and has a token for each emoji; and the new tokens' ids.
 
     An emoji's embedding starts as the mean of its name's.
@@ -52,8 +52,9 @@ def add_vocabulary(
     backend.normalizer = normalizers.Sequence([*steps, *filter(None, [backend.normalizer])])
     new = [one for one in emoji if backend.token_to_id(one) is None]
     names = backend.encode_batch([unicodedata.name(one, "symbol").lower() for one in new], add_special_tokens=False)
+    first = backend.get_vocab_size()
     backend.add_tokens([AddedToken(one, normalized=False) for one in new])
-    ids: list[Any] = [backend.token_to_id(one) for one in new]
+    ids = range(first, first + len(new))
     size = max(backend.get_vocab_size(), model.config.vocab_size)
     table = model.resize_token_embeddings(size, mean_resizing=False).weight.data
     for at, name in zip(ids, names, strict=True):

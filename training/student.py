@@ -86,6 +86,7 @@ def fit_student(
     if args.use_cpu:
         keep_freed_memory()
         use_quick_dropout(model)
+        model.set_attn_implementation("eager")  # the fused kernel's backward pass takes a third of a step on a CPU
     if options.lora_rank:
         model = adapters.add_lora(model, options.lora_rank, added)
     trainer = Trainer(model, args, data_collator=lambda items: items[0], train_dataset=batches)

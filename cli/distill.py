@@ -47,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.dataset and args.input:
         raise InputError("Pass --input or --dataset, not both.")
+    if options.path(args.model).resolve() == args.output.resolve():
+        raise InputError(f"{args.output} is the teacher. Name another output.")
     check_folder(args.output, args.overwrite)
     teacher = options.load_classifier(args)
     languages = teacher.settings.record.get("languages", ["en"])

@@ -18,7 +18,7 @@ from .cache import cache_folder, files_digest
 from .openvino_runtime import capabilities, compile_graph, core, ov
 from .settings import Settings
 
-GRAPH, TOKENIZER, MANIFEST = "graph.xml", "tokenizer.json", "manifest.json"
+GRAPH, EMBEDDINGS, TOKENIZER, MANIFEST = "graph.xml", "embeddings.npy", "tokenizer.json", "manifest.json"
 BUILD_VERSION = 1  # raise it when a build would come out differently
 
 
@@ -29,9 +29,11 @@ class CompiledBackend(Backend):
     batch_tokens = 512
     is_compiled = True
 
-    def __init__(self, graph: Any, tokenizer: Tokenizer, settings: Settings, precision: str, floats: str) -> None:
+    def __init__(self, graph: Any, folder: Path, settings: Settings, precision: str, floats: str) -> None:
         self.settings, self.precision, self.name = settings, precision, f"OpenVINO {precision}"
-        self._graph, self._tokenizer, self._floats = graph, tokenizer, floats
+        self._graph, self._floats = graph, floats
+        self._embeddings = np.asarray(np.load(folder / EMBEDDINGS, mmap_mode="r"))
+        tokenizer = self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True
@@ -45,8 +47,8 @@ class CompiledBackend(Backend):
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         if "failure" in manifest:
             return None
-        parts = core().read_model(folder / GRAPH), Tokenizer.from_file(str(folder / TOKENIZER))
-        backend = cls(*parts, Settings(**manifest["settings"]), manifest["precision"], manifest["floats"])
+        graph, settings = core().read_model(folder / GRAPH), Settings(**manifest["settings"])
+        backend = cls(graph, folder, settings, manifest["precision"], manifest["floats"])
         backend.fingerprint = manifest["checkpoint"]
         return backend
 
@@ -59,16 +61,18 @@ class CompiledBackend(Backend):
         with self._lock:
             queue = self._queue(many_batches=count > 4)
             if count == 1:  # spares a hand-over between threads
-                return queue[0].infer(self._arguments(next(batches)))[0]
+                return queue[0].infer(self.arguments(next(batches)))[0]
             queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
             try:
                 for at, inputs in enumerate(batches):
-                    queue.start_async(self._arguments(inputs), at)
+                    queue.start_async(self.arguments(inputs), at)
             finally:
                 queue.wait_all()
         return np.concatenate([results[at] for at in range(count)])
 
-    def _arguments(self, inputs: Inputs) -> list[np.ndarray]:
+    def arguments(self, inputs: Inputs) -> list[np.ndarray]:
+        """A batch as the graph takes it."""
+        inputs = inputs | {"inputs_embeds": self._embeddings[inputs["input_ids"]]}
         return [inputs[name] for name in self._names]
 
     def _queue(self, many_batches: bool) -> Any:

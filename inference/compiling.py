@@ -10,18 +10,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 
 from .agreement import agreement
 from .batching import length_batches
-from .compiled import GRAPH, MANIFEST, TOKENIZER, CompiledBackend, contents_digest
+from .compiled import EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER, CompiledBackend, contents_digest
 from .eager import TorchBackend
 from .loading import load_checkpoint
 from .locating import checkpoint_digest
 from .openvino_runtime import capabilities, core, ov
 from .probes import probe_texts
 from .quantization import fit_grids, quantized
-from .tracing import trace_reader
+from .tracing import token_embeddings, trace_reader
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +32,7 @@ def compile_checkpoint(checkpoint: Path, digest: str, folder: Path) -> None:
     if checkpoint_digest(checkpoint) != digest:
         raise OSError(f"{checkpoint} changed after it was loaded")
     exact.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    np.save(folder / EMBEDDINGS, token_embeddings(exact))
     try:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             manifest = _compile(exact, Path(scratch) / "reader.onnx", folder)
@@ -45,22 +45,23 @@ def compile_checkpoint(checkpoint: Path, digest: str, folder: Path) -> None:
 def _compile(exact: TorchBackend, traced: Path, folder: Path) -> dict[str, Any]:
     trace_reader(exact, traced)
     graph, settings = core().read_model(traced), exact.settings
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
 
     def scores(backend: Any, texts: list[str]) -> np.ndarray:
         return backend.probabilities(backend.tokenize(texts))
 
     fitting, checking = probe_texts()
-    full = CompiledBackend(graph, tokenizer, settings, "fp32", "f32")
+    full = CompiledBackend(graph, folder, settings, "fp32", "f32")
     few = checking[:4] + checking[-1:]  # the last is long
     if not np.allclose(scores(full, few), scores(exact, few), atol=1e-4):
         return {"failure": "The traced graph does not give the model's scores."}
     reference, checks = scores(full, checking), {}
+    windows = full.windows(full.tokenize(fitting), settings.prompt)
+    batches = [full.arguments(windows.inputs(batch)) for batch in length_batches(windows.widths, full.batch_tokens)]
     del full
-    for precision, floats, candidate in _candidates(graph, exact, fitting):
+    for precision, floats, candidate in _candidates(graph, batches):
         if precision == "fp32":
             break
-        backend = CompiledBackend(candidate, tokenizer, settings, precision, floats)
+        backend = CompiledBackend(candidate, folder, settings, precision, floats)
         result = agreement(scores(backend, checking), reference, settings.cutoffs)
         checks[precision] = result._asdict()
         if result.passes:
@@ -70,12 +71,11 @@ def _compile(exact: TorchBackend, traced: Path, folder: Path) -> dict[str, Any]:
     return {"precision": precision, "floats": floats, "checks": checks}
 
 
-def _candidates(graph: Any, exact: TorchBackend, texts: list[str]) -> Iterator[tuple[str, str, Any]]:
+def _candidates(graph: Any, batches: list[list[np.ndarray]]) -> Iterator[tuple[str, str, Any]]:
     """Each precision, the quickest first, with the type of its floats and its graph."""
-    windows = exact.windows(exact.tokenize(texts), exact.settings.prompt)
     floats = "bf16" if "BF16" in capabilities() else "f32"
     limit = 127 if torch.cpu._is_vnni_supported() else 63  # without VNNI, sums of two products overflow 16 bits
-    grids = fit_grids(graph, map(windows.inputs, length_batches(windows.widths, 512)), limit)
+    grids = fit_grids(graph, batches, limit)
     yield "int8", floats, quantized(graph, grids, limit, spared=0)
     yield "mixed int8", floats, quantized(graph, grids, limit, spared=0.3)
     if floats == "bf16":

@@ -14,7 +14,7 @@ from ..corpora.reading import ReadOptions, file_format, read_table
 from ..errors import InputError
 from .classifier import EmotionClassifier
 from .jobs import Job, check_output, file_stamp
-from .journal import PROGRESS, open_journal, saved_identity, settle_identity
+from .journal import PROGRESS, open_journal, settle_identity, unfinished_folder
 from .labellers import ClassifierLabeller
 
 logger = logging.getLogger(__name__)
@@ -70,9 +70,12 @@ def label_folder(
     """Label every table under `source`, here or through a `runner`. Run again, it does the files that are left."""
     source, output = source.resolve(), output.resolve()
     targets = _targets(source, output, output_format)
-    if not overwrite and saved_identity(output) is None:
-        for path, target in targets.items():
-            check_output(target, path, overwrite=False)
+
+    def note(*facts: object) -> Path:
+        return unfinished_folder(output) / PROGRESS / hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+    for path, target in targets.items():
+        check_output(target, path, overwrite or note("ours", target).exists())
 
     # This process settles the back end, and compiles before any worker needs it. It may have no GPU itself.
     labeller = (replace(files, device="cpu", precision="fp32") if on_gpus else files).load()
@@ -85,10 +88,11 @@ def label_folder(
     files = replace(files, precision=precision, compiled=backend.is_compiled, labeller=None if runner else labeller)
 
     with open_journal(output, identity, 0, overwrite) as journal:
-        (receipts := journal.folder / PROGRESS).mkdir(exist_ok=True)
+        (journal.folder / PROGRESS).mkdir(exist_ok=True)
         tasks = []
         for path, target in sorted(targets.items(), key=lambda pair: -pair[0].stat().st_size):
-            receipt = receipts / hashlib.sha256(ascii([path, file_stamp(path)]).encode()).hexdigest()
+            note("ours", target).touch()
+            receipt = note("done", path, file_stamp(path))
             if not (receipt.exists() and target.exists()):
                 tasks.append({"source": str(path), "target": str(target), "receipt": str(receipt)})
         if len(tasks) < len(targets):

@@ -67,7 +67,7 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
 
     A job with another `identity` is an error, or with `restart` is discarded.
     """
-    folder = _folder(output)
+    folder = unfinished_folder(output)
     folder.mkdir(parents=True, exist_ok=True)
     identity = _as_saved(identity)
     try:
@@ -97,7 +97,7 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
 
 def saved_identity(output: Path) -> dict[str, Any] | None:
     """That of the unfinished job that writes `output`, if there is one."""
-    description = _folder(output) / "job.json"
+    description = unfinished_folder(output) / "job.json"
     return json.loads(description.read_text(encoding="utf-8")) if description.exists() else None
 
 
@@ -112,7 +112,8 @@ def settle_identity(output: Path, labeller: Labeller, work: int, facts: dict[str
     return identity
 
 
-def _folder(output: Path) -> Path:
+def unfinished_folder(output: Path) -> Path:
+    """Where the job that writes `output` keeps its progress."""
     return output.with_name(f"{output.name}.unfinished")
 
 

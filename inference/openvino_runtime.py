@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -47,4 +48,7 @@ def compile_graph(graph: Any, floats: str, many_batches: bool) -> Any:
     }
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         options["INFERENCE_NUM_THREADS"] = int(threads)
+    # Its fused attention is slow at lengths that are no multiple of 16. The switch is not public, so it may go.
+    with suppress(RuntimeError):
+        return core().compile_model(graph, "CPU", options | {"SNIPPETS_MODE": "DISABLE"})
     return core().compile_model(graph, "CPU", options)

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .backend import Inputs
 from .openvino_runtime import compile_graph, ops, ov
 
 SMOOTHINGS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # how much of the channels' spread moves into the weights
@@ -29,14 +28,14 @@ class Grid(NamedTuple):
     noise: float  # the rounding error that the group's outputs should get, as a variance
 
 
-def fit_grids(graph: Any, batches: Iterable[Inputs], weight_limit: int) -> list[Grid]:
+def fit_grids(graph: Any, batches: Iterable[list[np.ndarray]], weight_limit: int) -> list[Grid]:
     """Watch the activations on some batches, and give each group of linear layers its least noisy grid."""
     groups, outputs = _linear_layers(graph), []
     for states in (layers[0].input_value(0) for layers in groups):
         summaries = [reduce(states, [0, 1]) for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)]
         outputs += [one.output(0) for one in (*summaries, ops.reduce_mean(ops.multiply(states, states), [0, 1]))]
     run = compile_graph(ov.Model(outputs, graph.get_parameters()), "f32", many_batches=False)
-    seen = [run([inputs[port.any_name] for port in graph.inputs]).to_tuple() for inputs in batches]
+    seen = [run(batch).to_tuple() for batch in batches]
     grids = []
     for at, layers in enumerate(groups):
         low, high, mean, square = np.stack([batch[4 * at : 4 * at + 4] for batch in seen], axis=1)

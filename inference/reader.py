@@ -4,7 +4,6 @@ import copy
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from ..prompts import Prompt
@@ -15,9 +14,12 @@ _KNOWN = ("bert", "roberta", "xlm-roberta", "mpnet")
 
 
 class Reader(nn.Module):
-    """Shares a model's weights and leaves the model as it is. It serves prompts of up to `read_tokens` tokens."""
+    """Shares a model's weights and leaves the model as it is. It serves prompts of up to `read_tokens` tokens.
 
-    def __init__(self, model: Any, read_tokens: int) -> None:
+    Attention that is not `fused` is spelled out step by step, which is the form that compilers fuse best.
+    """
+
+    def __init__(self, model: Any, read_tokens: int, fused: bool = True) -> None:
         super().__init__()
         shared = [*model.parameters(), *model.buffers(), getattr(model, "own_tokenizer", None)]
         self.model = copy.deepcopy(model, {id(one): one for one in shared})
@@ -32,9 +34,11 @@ class Reader(nn.Module):
                 attention.output.register_forward_pre_hook(partial(_cut_inputs, read_tokens))
             else:
                 attention.register_forward_hook(partial(_cut_output, read_tokens))
+        if not fused:
+            self.encoder.set_attn_implementation("eager")
         if self.encoder.config.model_type == "mpnet":
             for layer in self.encoder.encoder.layer:
-                layer.attention.attn = _FusedMPNetAttention(layer.attention.attn)
+                layer.attention.attn = _MPNetAttention(layer.attention.attn, fused)
         self.eval()
 
     def forward(self, inputs: dict[str, Tensor], prompt: Prompt) -> Tensor:
@@ -47,18 +51,22 @@ class Reader(nn.Module):
         return (self.model.read_windows(inputs, prompt)[0] if self.is_own else self.model(**inputs).logits).float()
 
 
-class _FusedMPNetAttention(nn.Module):
-    """transformers runs MPNet's attention step by step. Its position bias fits in the fused kernel's mask."""
+class _MPNetAttention(nn.Module):
+    """transformers has no fused attention for MPNet, though its position bias fits in the mask."""
 
-    def __init__(self, plain: Any) -> None:
+    def __init__(self, plain: Any, fused: bool) -> None:
         super().__init__()
-        self.plain = plain
+        self.plain, self.fused = plain, fused
 
     def forward(self, states: Tensor, mask: Tensor, position_bias: Tensor, **unused: Any) -> tuple[Tensor]:
         plain = self.plain
         shape = (*states.shape[:2], plain.num_attention_heads, plain.attention_head_size)
-        query, key, value = (layer(states).view(shape).transpose(1, 2) for layer in (plain.q, plain.k, plain.v))
-        mixed = torch.nn.functional.scaled_dot_product_attention(query, key, value, position_bias + mask)
+        scaled = plain.q(states) * plain.attention_head_size**-0.5
+        query, key, value = (one.view(shape).transpose(1, 2) for one in (scaled, plain.k(states), plain.v(states)))
+        if self.fused:
+            mixed = nn.functional.scaled_dot_product_attention(query, key, value, position_bias + mask, scale=1.0)
+        else:
+            mixed = (query @ key.transpose(2, 3) + (position_bias + mask)).softmax(-1) @ value
         return (plain.o(mixed.transpose(1, 2).reshape(states.shape)),)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,18 +16,24 @@ from .reader import Reader
 _SAMPLE = ["We won!", "They lost my luggage again, and nobody at the desk would say where it is."]
 
 
+def token_embeddings(exact: TorchBackend) -> np.ndarray:
+    """[vocabulary, hidden]. In a multilingual model this is most of the weights, and a job reads few of its rows."""
+    return exact.model.get_input_embeddings().weight.detach().numpy()
+
+
 def trace_reader(exact: TorchBackend, path: Path) -> None:
-    """Write the graph from windows, with their prompt, to raw logits."""
+    """Write the graph from windows, with their prompt, to raw logits. It takes embeddings in place of token ids."""
     prompt = exact.settings.prompt
-    reader = Reader(exact.model, len(prompt["before"]))
+    reader = Reader(exact.model, len(prompt["before"]), fused=False)
     sample = exact.windows(exact.tokenize(_SAMPLE), prompt).inputs()
+    sample["inputs_embeds"] = token_embeddings(exact)[sample.pop("input_ids")]
     _trace(reader, lambda inputs: reader(inputs, prompt), sample, path)
 
 
 def trace_model(exact: TorchBackend, path: Path) -> None:
     """Write the graph from a tokenizer's output to calibrated logits, with the prompt and the windows inside."""
     settings = exact.settings
-    reader = Reader(exact.model, len(settings.prompt["before"]))
+    reader = Reader(exact.model, len(settings.prompt["before"]), fused=False)
 
     def forward(inputs: dict[str, Tensor]) -> Tensor:
         ids, mask = inputs["input_ids"], inputs["attention_mask"]

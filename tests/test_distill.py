@@ -65,6 +65,7 @@ def test_it_carries_on_without_labelling_again(cli, checkpoint, backbone, many, 
     notes = cli(*command).err
     assert "Carrying on after row 2,048" in notes and "test: Jaccard" in notes
     assert "not empty" in cli(*command, status=2).err
+    assert "is the teacher" in cli(*command, "-o", checkpoint, "--overwrite", status=2).err
     assert str(tmp_path) not in "".join(path.read_text() for path in (tmp_path / "out").glob("[cR]*.*"))
 
 

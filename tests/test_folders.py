@@ -49,6 +49,10 @@ def test_a_bad_file_stops_no_other_and_only_it_is_done_again(cli, checkpoint, po
     assert "changed since" in cli(*predict, "--labels", "joy", status=2).err
     (posts / "c.jsonl").write_text('{"text": "fine"}')
     (posts / "b.txt").write_text("one line now")
+    for folder in (posts, tmp_path / "out"):
+        (folder / "mine.csv").write_text("text\nnot the job's to replace")
+    assert "mine.csv exists" in cli(*predict, status=2).err
+    (posts / "mine.csv").unlink()
     assert "2 of 4 files are done" in cli(*predict).err
     assert len(pd.read_csv(tmp_path / "out" / "b.csv")) == 1 and not (tmp_path / "out.unfinished").exists()
 

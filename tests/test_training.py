@@ -225,3 +225,14 @@ def test_two_processes_count_each_example_once(cli, backbone, tmp_path):
     alone = json.loads(cli("evaluate", "-i", odd, "-m", tmp_path / "run", "--precision", "fp32", "--json").out)
     assert reported["examples"] == 37
     assert reported["jaccard"] == pytest.approx(alone["jaccard"])
+
+
+def test_copies_of_scored_texts_are_not_trained_on(cli, backbone, tmp_path):
+    disguised = DATASET.map(lambda row: {"text": f"@sam {row['text'].upper()}!! https://t.co/x"})
+    disguised.select(range(5)).to_json(tmp_path / "dev.jsonl")
+    disguised.select(range(3, 9)).to_json(tmp_path / "test.jsonl")
+    files = ["--validation_file", tmp_path / "dev.jsonl", "--test_file", tmp_path / "test.jsonl"]
+    command = ["train", "--model_name_or_path", backbone(), "--train_file", EXAMPLE, *files, "--num_train_epochs", 1]
+    for name, flags, rows in (("plain", [], 31), ("refit", ["--refit"], 34)):
+        cli(*command, *flags, "--output_dir", tmp_path / name)
+        assert json.loads((tmp_path / name / "config.json").read_text())["training_record"]["training_rows"] == rows

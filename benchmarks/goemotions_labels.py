@@ -1,0 +1,23 @@
+"""Can a Demux trained on SemEval serve GoEmotions through run-time labels? Macro-F1 on dev, beside a starter's.
+
+Both get calibration and thresholds that are fitted on the scored rows themselves, which flatters both alike.
+"""
+
+from common import arguments
+from scipy.special import expit, logit
+
+from demux_memo import EmotionClassifier, load_goemotions
+from demux_memo.corpora.labels import from_dataset
+from demux_memo.inference.scoring import summary
+from demux_memo.training.calibration import fit_calibration, fit_thresholds
+
+if __name__ == "__main__":
+    args = arguments(__doc__, models="demux-en,memo-goemotions", texts=1000)
+    dev = from_dataset(load_goemotions(args.data_dir)["validation"]).select(range(args.texts))
+    for name in args.models.split(","):
+        logits = logit(
+            EmotionClassifier.from_pretrained(name).predict(dev.texts, dev.names).scores.clip(1e-6, 1 - 1e-6)
+        )
+        fitted = fit_calibration(logits, dev.gold)
+        scores = expit(logits * fitted["scale"] + fitted["bias"])
+        print(f"{name}: macro-F1 {summary(scores >= fit_thresholds(scores, dev.gold), dev.gold)['macro_f1']:.1%}")

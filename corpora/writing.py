@@ -57,7 +57,10 @@ class Writer:
     def _write_delimited(self, stream: IO[str], rows: Iterable[Row]) -> None:
         writer = csv.writer(stream, delimiter="\t" if self.kind == "tsv" else ",")
         writer.writerow(map(self._delimited_cell, self.header))
-        writer.writerows(map(self._delimited_cell, self.flat_cells(row)) for row in rows)
+        texts = len(self.table.columns) + 1  # the scores after them need no care
+        writer.writerows(
+            [*map(self._delimited_cell, cells[:texts]), *cells[texts:]] for cells in map(self.flat_cells, rows)
+        )
 
     def _delimited_cell(self, value: Any) -> Any:
         if value is None or isinstance(value, int | float):

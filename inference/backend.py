@@ -34,6 +34,7 @@ class Backend:
     settings: Settings
     batch_tokens: int
     is_compiled = False
+    is_quick = False  # whether it scores a thousand texts in about a second or less
     fingerprint: Any  # changes with anything that changes the scores
 
     def tokenize(self, texts: list[str]) -> Tokens:

@@ -33,6 +33,7 @@ class CompiledBackend(Backend):
         self.settings, self.precision, self.name = settings, precision, f"OpenVINO {precision}"
         self._graph, self._floats = graph, floats
         self._embeddings = np.asarray(np.load(folder / EMBEDDINGS, mmap_mode="r"))
+        self.is_quick = self._embeddings.shape[1] <= 384
         tokenizer = self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         tokenizer.no_padding()
         tokenizer.no_truncation()
@@ -78,7 +79,8 @@ class CompiledBackend(Backend):
     def _queue(self, many_batches: bool) -> Any:
         if many_batches not in self._queues:
             runnable = compile_graph(self._graph, self._floats, many_batches)
-            self._queues[many_batches] = ov.AsyncInferQueue(runnable)
+            streams = runnable.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+            self._queues[many_batches] = ov.AsyncInferQueue(runnable, 2 * streams)  # each has its next batch waiting
         return self._queues[many_batches]
 
 

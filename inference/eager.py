@@ -31,6 +31,7 @@ class TorchBackend(Backend):
         self.model, self.tokenizer = model.eval().to(self._device), tokenizer
         self.settings, self.batch_tokens = Settings.of(model, tokenizer), batch_tokens(self._device)
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
+        self.is_quick = self._device.type == "cuda"
         self._readers: dict[int, Reader] = {}
 
     def tokenize(self, texts: list[str]) -> Tokens:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +23,6 @@ from .predictions import predicted_labels
 from .repeats import Repeats
 
 logger = logging.getLogger(__name__)
-
-CHUNK_ROWS = 1024  # the most work that a killed job loses
 
 
 @dataclass
@@ -69,27 +67,31 @@ class Job:
             self.work += work_of([text])
         self.digest = digest.hexdigest()
 
-    def labelled_rows(self, labeller: Labeller) -> Iterator[list[Row]]:
-        """The finished rows, a chunk at a time, with nothing saved."""
+    def labelled_rows(self, labeller: Labeller, journal: Journal | None = None) -> Iterator[list[Row]]:
+        """The finished rows, a chunk at a time."""
         added = self._added_columns(labeller.labels)
-        for rows, scores, decisions in self.scored_chunks(labeller):
-            yield list(_join(iter(rows), scores, decisions, labeller.labels, added))
+        for rows, scores, decisions in self.scored_chunks(labeller, journal):
+            cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
+            parts = zip(rows, predicted_labels(labeller.labels, scores, decisions), cells, strict=True)
+            yield [row | dict(zip(added, [predicted, *values], strict=True)) for row, predicted, values in parts]
 
     def scored_chunks(
         self, labeller: Labeller, journal: Journal | None = None
     ) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
-        """Rows with their scores and decisions, under a progress bar. With a journal, only those that it gains."""
+        """Rows with their scores and decisions, under a progress bar. Those that a journal lacks go into it."""
         rows, repeats, done = (row for _, row in self.table.rows()), Repeats(len(labeller.labels)), 0
         if journal is None:
             labeller.start(self.work, None)
         elif saved := journal.recover():
             logger.info("Carrying on after row %s.", f"{saved:,}")
-            for _, texts in self._chunks(islice(rows, saved)):  # so that a job gives the same scores, resumed or not
-                repeats.remember(texts, journal.read(done, len(texts)))
-                done += len(texts)
-        quiet = self.size <= CHUNK_ROWS
+            for chunk, texts in self._chunks(islice(rows, saved), labeller):
+                records = journal.read(done, len(chunk))
+                repeats.remember(texts, records)  # so that the scores are the same, resumed or not
+                done += len(chunk)
+                yield chunk, records["scores"], records["decisions"]
+        quiet = self.size <= labeller.chunk_rows
         with tqdm(total=self.size, initial=done, unit=" rows", disable=quiet, mininterval=1, smoothing=0.1) as bar:
-            for chunk, texts in self._chunks(rows):
+            for chunk, texts in self._chunks(rows, labeller):
                 if labeller.reads_only_texts:
                     scores, decisions = repeats.score(texts, lambda new: labeller.score(new, []))
                 else:
@@ -100,19 +102,15 @@ class Job:
                 bar.update(len(chunk))
 
     def run(self, labeller: Labeller) -> None:
-        """Score every row into the journal, then write the output in one piece."""
+        """Score every row into the journal and into a draft, which becomes the output once it is whole."""
         assert self.output is not None
         added = self._added_columns(labeller.labels)
         writer = open_writer(self.output, self.table, added, self.escape_formulas)
         identity = settle_identity(self.output, labeller, self.work, {"input": self.digest})
         with open_journal(self.output, identity, len(labeller.labels), self.overwrite) as journal:
-            for _ in self.scored_chunks(labeller, journal):
-                pass
-            rows = (row for _, row in self.table.rows())
-            joined = (_join(rows, b["scores"], b["decisions"], labeller.labels, added) for b in journal.blocks())
             draft = journal.folder / "output.draft"
             try:
-                writer.write(draft, (row for block in joined for row in block))
+                writer.write(draft, chain.from_iterable(self.labelled_rows(labeller, journal)))
                 if file_stamp(self.source) != self._stamp:
                     raise InputError(f"{self.table.name} changed while it was being labelled. Run with --overwrite.")
                 check_output(self.output, self.source, self.overwrite)
@@ -127,8 +125,8 @@ class Job:
             raise InputError(f"{self.table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
         return added
 
-    def _chunks(self, rows: Iterator[Row]) -> Iterator[tuple[list[Row], list[str | None]]]:
-        for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), CHUNK_ROWS):
+    def _chunks(self, rows: Iterator[Row], labeller: Labeller) -> Iterator[tuple[list[Row], list[str | None]]]:
+        for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), labeller.chunk_rows):
             yield chunk, [as_text(row.get(self.text_column)) for row in chunk]
 
 
@@ -146,12 +144,3 @@ def check_output(output: Path, source: Path | None, overwrite: bool) -> None:
         raise InputError(f"{output} is the input. Name another output.")
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Pass --overwrite to replace it.")
-
-
-def _join(
-    rows: Iterator[Row], scores: np.ndarray, decisions: np.ndarray, labels: list[str], added: list[str]
-) -> Iterator[Row]:
-    cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
-    # `rows` comes last, so that zip takes none from it after the block's end.
-    for predicted, values, row in zip(predicted_labels(labels, scores, decisions), cells, rows, strict=False):
-        yield row | dict(zip(added, [predicted, *values], strict=True))

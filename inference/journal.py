@@ -33,7 +33,7 @@ class Journal:
         """Drop a torn tail, and return the number of rows done."""
         self._path.touch()
         done = 0
-        for block in self.blocks():
+        for block in self._blocks():
             if not block["whole"].all():  # after a power cut, a file can end in zeros
                 done += int(block["whole"].argmin())
                 break
@@ -54,7 +54,7 @@ class Journal:
         """Some of the records."""
         return np.fromfile(self._path, self._record, count, offset=start * self._record.itemsize)
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def _blocks(self) -> Iterator[np.ndarray]:
         """The records, some thousands at a time."""
         with self._path.open("rb") as file:
             while data := file.read(BLOCK_ROWS * self._record.itemsize):

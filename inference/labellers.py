@@ -14,6 +14,7 @@ class Labeller:
 
     labels: list[str]
     reads_only_texts = False  # whether rows with the same text get the same scores
+    chunk_rows = 1024  # the most work that a killed job loses
 
     def start(self, work: int, compiled: bool | None) -> None:
         """Settle how to run, for the whole job. The arguments are those of `Backends.choose`."""
@@ -43,6 +44,7 @@ class ClassifierLabeller(Labeller):
             return
         has_trained = any(word in self.classifier.labels for words in self.chosen.values() for word in words)
         self.backend = self.classifier.backends.choose(work, compiled if has_trained else False)
+        self.chunk_rows = Labeller.chunk_rows * (4 if self.backend.is_quick else 1)  # more to sort, so less padding
 
     def score(self, texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
         return self.classifier.score(texts, self.chosen, self.backend)

@@ -97,9 +97,11 @@ def latency(texts: list[str]) -> None:
 
 def large_file(texts: list[str], folder: Path) -> None:
     name = args.models.split(",")[0]
-    api = len(texts) / seconds(ours[name].predict, texts)
-    rate, megabytes = predict_file(name, texts, folder)
-    print(f"\n{len(texts):,} rows, {name}: API {api:.0f}/s, command {rate:.0f}/s, {rate / api:.0%}, {megabytes:.0f} MB")
+    print(f"\n{len(texts):,} rows, {name}")
+    for _ in range(args.rounds):
+        api = len(texts) / seconds(ours[name].predict, texts)
+        rate, megabytes = predict_file(name, texts, folder)
+        print(f"  API {api:.0f}/s, command {rate:.0f}/s: {rate / api:.0%}, in {megabytes:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 WORK_PER_TEXT = 40
 REPAYING_WORK = 100_000  # all that a classifier has been given, at which it compiles
 HANDFUL = 5_000  # a call with less never waits for that
-_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD, WSL
+_GPU_DRIVERS = ("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD, WSL
 
 
 def work_of(texts: Iterable[str | None]) -> int:
@@ -86,21 +86,21 @@ class Backends:
             self._open_compiled(build=False)
 
     def _open_compiled(self, build: bool) -> None:
-        from .compiled import CompiledBackend, compiled_folder, is_built
-
         def compile_into(folder: Path) -> None:
             from .compiling import compile_checkpoint
 
             compile_checkpoint(self._source, self._digest, folder)  # type: ignore[arg-type]
 
-        folder = compiled_folder(self._digest)
-        if _compiled_process() != os.getpid() or not (build or is_built(folder)):
-            return
         try:
+            from .compiled import CompiledBackend, compiled_folder, is_built
+
+            folder = compiled_folder(self._digest)
+            if _compiled_process() != os.getpid() or not (build or is_built(folder)):
+                return
             self._compiled = CompiledBackend.load(build_once(folder, compile_into, is_built) if build else folder)
             failure = f"see {folder}"
-        except (OSError, RuntimeError) as error:  # such as a full or read-only cache
-            failure = str(error).strip().splitlines()[-1][:200]
+        except Exception as error:  # a full or read-only cache, or any of the ways in which tracing can fail
+            failure = f"{type(error).__name__}: {' '.join(str(error).split())[-200:]}"
         if not self._compiled:
             if self._precision == "int8":
                 raise InputError(f"The model could not be compiled: {failure}")

@@ -1,5 +1,7 @@
 """Every row of the Demux paper's tables, on a tiny model and a stand-in for SemEval."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from conftest import TEXTS, jsonl
@@ -10,9 +12,9 @@ from demux_memo.prompts import EMOTIONS
 @pytest.fixture
 def reproduce(cli, backbone, tmp_path):
     flags = np.random.default_rng(0).integers(2, size=(8, 11)).astype(str)
-    rows = [["ID", "Tweet", *EMOTIONS], *([str(at), TEXTS[at], *row] for at, row in enumerate(flags))]
-    for name in (f"{language}-{split}" for language in ("En", "Es", "Ar") for split in ("train", "dev", "test-gold")):
-        (tmp_path / f"2018-E-c-{name}.txt").write_text("".join("\t".join(row) + "\r\n" for row in rows))
+    for language, (first, split) in product(("En", "Es", "Ar"), ((0, "train"), (8, "dev"), (16, "test-gold"))):
+        rows = [["ID", "Tweet", *EMOTIONS], *([str(at), TEXTS[at], *row] for at, row in enumerate(flags, first))]
+        (tmp_path / f"2018-E-c-{language}-{split}.txt").write_text("".join("\t".join(row) + "\r\n" for row in rows))
     options = ["--data-dir", tmp_path, "--backbone", backbone(), "--output-dir", tmp_path / "runs"]
     return lambda *more, **checks: cli(
         "reproduce", "demux-memo", *options, "--train-args=--max_steps 1", *more, **checks

@@ -86,7 +86,7 @@ def test_the_seed_decides_the_run(train, tmp_path):
     assert not np.allclose(scores(tmp_path / "a"), scores(tmp_path / "c"), atol=1e-3)
 
 
-@pytest.mark.parametrize("extra", [(), ("--lora_rank", 2), ("--refit",)], ids=str)
+@pytest.mark.parametrize("extra", [(), ("--lora_rank", 2, "--joint_data", EXAMPLE), ("--refit",)], ids=str)
 def test_a_resumed_run_ends_like_an_unbroken_one(train, tmp_path, monkeypatch, extra):
     options = ("--num_train_epochs", 4, "--metric_for_best_model", "loss", *extra)
     train(*options, name="whole")
@@ -101,6 +101,27 @@ def test_a_resumed_run_ends_like_an_unbroken_one(train, tmp_path, monkeypatch, e
     assert "not empty" in train(*options, status=2).err
     train(*options, "--resume_from_checkpoint", "last")
     np.testing.assert_allclose(scores(tmp_path / "run"), scores(tmp_path / "whole"), atol=1e-5)
+
+
+@pytest.mark.parametrize("calibration", ["--calibrate", "--no_calibrate"])
+def test_balanced_training_still_gives_true_rates(train, tmp_path, calibration):
+    rare = [{"text": "the same", "labels": ["joy", "fear"][: 1 + (at % 10 == 0)]} for at in range(30)]
+    datasets.Dataset.from_list([*rare, {"text": "the same", "labels": []}]).to_json(file := tmp_path / "rare.jsonl")
+    options = "--model_type memo --local_loss none --balance 1 --num_train_epochs 100 --eval_strategy no"
+    train("--train_file", file, "--validation_file", file, *options.split(), "--save_strategy", "no", calibration)
+    classifier = EmotionClassifier.from_pretrained(tmp_path / "run", precision="fp32")
+    assert classifier.predict("the same").scores == pytest.approx({"joy": 30 / 31, "fear": 3 / 31}, abs=0.03)
+    assert dict(zip(classifier.labels, classifier.settings.calibration["bias"], strict=True))["fear"] < -1.5
+
+
+def test_joint_data_teaches_words_that_are_not_the_models_labels(train, tmp_path):
+    posts = [{"text": f"so {text}", "labels": ["my" if at % 2 else "the"]} for at, text in enumerate(TEXTS[:8])]
+    datasets.Dataset.from_list(posts).to_json(tmp_path / "joint.jsonl")
+    options = "--num_train_epochs 100 --max_train_samples 4 --eval_strategy no --save_strategy no --learning_rate 5e-3"
+    train("--joint_data", tmp_path / "joint.jsonl", *options.split())
+    classifier = EmotionClassifier.from_pretrained(tmp_path / "run", precision="fp32")
+    new = classifier.predict([post["text"] for post in posts], ["the", "my"]).scores
+    assert sorted(classifier.labels) == LABELS and new.argmax(1).tolist() == [0, 1] * 4
 
 
 def test_early_stopping_waits_five_epochs(train):
@@ -187,6 +208,9 @@ def test_a_data_set_by_name(cli, backbone, tmp_path):
         ("--prompt nothing", "{labels} exactly once"),
         ("--label_words joy=喜", "cannot spell"),
         ("--alpha 2", "between 0 and 1"),
+        ("--balance -1", "between 0 and 1"),
+        ("--joint_data nowhere.csv", "nowhere.csv"),
+        (f"--model_type memo --joint_data {EXAMPLE}", "cannot train on joint data"),
         ("--local_loss sideways", "invalid choice"),
         ("--epochs 3", "Unknown arguments: --epochs"),
         ("--dataset semeval", "either --dataset or --train_file"),
@@ -208,6 +232,7 @@ def test_two_processes_count_each_example_once(cli, backbone, tmp_path):
     launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
     options = f"--train_file {EXAMPLE} --validation_file {odd} --use_cpu --ddp_backend gloo --num_train_epochs 2"
     options += " --per_device_train_batch_size 8 --per_device_eval_batch_size 8 --learning_rate 3e-3"
+    options += f" --joint_data {EXAMPLE} --balance 0.5"
     script = [ROOT / "run_emotion.py", "--model_name_or_path", backbone(), "--output_dir", tmp_path / "run"]
     run_python(
         "-m",

@@ -32,6 +32,7 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
     metric_for_best_model: str | None = "jaccard"
     restore_callback_states_from_checkpoint: bool = True
     ddp_find_unused_parameters: bool | None = False
+    ddp_broadcast_buffers: bool | None = False  # none changes, and a broadcast would spoil a step's second pass
     hub_strategy: str = "end"
     hub_private_repo: bool | None = True
 
@@ -57,7 +58,7 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
             value, choices = getattr(self, spec.name), spec.metadata.get("choices")
             if choices and value not in choices:
                 raise InputError(f"{spec.name} is {value!r}. Choose from: {', '.join(choices)}.")
-        for name in ("alpha", "label_sampling"):
+        for name in ("alpha", "balance", "label_sampling"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} is {getattr(self, name)}, and must lie between 0 and 1.")
         for name in ("beta", "patience", "lora_rank", "learning_rate"):

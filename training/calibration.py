@@ -13,9 +13,12 @@ GRID = np.arange(0.05, 0.755, 0.01)
 SMOOTHING = 0.05
 
 
-def fit_calibration(logits: np.ndarray, gold: np.ndarray) -> dict[str, list[float]]:
-    """Platt scaling for each label, shrunk towards one shared scale and bias, and those towards no change."""
-    logits, count = logits.astype(np.float64), gold.shape[1]
+def fit_calibration(logits: np.ndarray, gold: np.ndarray, shift: np.ndarray | float = 0.0) -> dict[str, list[float]]:
+    """Platt scaling for each label, shrunk towards one shared scale and bias, and those towards no change.
+
+    `shift` is a correction of each label's logits that is known beforehand. The result includes it.
+    """
+    logits, count = logits.astype(np.float64) + shift, gold.shape[1]
     sd = np.array([[SHARED_SCALE_SD] + [LABEL_SCALE_SD] * count, [SHARED_BIAS_SD] + [LABEL_BIAS_SD] * count])
 
     def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,7 +34,7 @@ def fit_calibration(logits: np.ndarray, gold: np.ndarray) -> dict[str, list[floa
         return (np.logaddexp(0, z) - gold * z).sum() + flat @ flat / 2, gradient.ravel() + flat
 
     scale, bias = unpack(minimize(objective, np.zeros(sd.size), jac=True, method="L-BFGS-B").x)
-    return {"scale": scale.round(5).tolist(), "bias": bias.round(5).tolist()}
+    return {"scale": scale.round(5).tolist(), "bias": (bias + scale * shift).round(5).tolist()}
 
 
 def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:

@@ -62,6 +62,10 @@ def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool
             raise InputError("max_train_samples must be above 0.")
         train = train.select(random.permutation(len(train))[: options.max_train_samples])
     logger.info("%d training rows, with the labels: %s.", len(train), ", ".join(train.names))
+    if joint := options.joint_data:
+        source = {"dataset": joint, "data_dir": options.data_dir} if joint in BENCHMARKS else {"train_file": joint}
+        other = load_splits(DataOptions(**source), seed, with_test=False, hold_out=joint in BENCHMARKS)["train"]
+        splits["joint"] = apart_from(other, splits.get("validation"), splits.get("test"))
     return splits | {"train": train}
 
 

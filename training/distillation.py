@@ -78,9 +78,8 @@ def distill(
         student = EmotionClassifier(model, tokenizer, options.device, "fp32")
         record = _record(teacher, options, sources)
         record["training_rows"] = len(transfer)
-        close = agreement(
-            student.predict(checked).scores, labeller.score(list(checked), [])[0], teacher.settings.cutoffs
-        )
+        taught = labeller.score(list(checked), [])[0]
+        close = agreement(student.predict(checked).scores, taught, teacher.settings.cutoffs)
         record["agreement"] = {"examples": len(checked), **close._asdict()}
         record["metrics"] = {name: _scores(student, split) for name, split in scored.items()}
         model.config.training_record = record

@@ -24,10 +24,14 @@ SYNONYMS = {
 }
 
 
+def step_random(offset: int = 0) -> np.random.Generator:
+    """A generator that is seeded from torch's, whose state is saved with a checkpoint."""
+    return np.random.default_rng(int(torch.randint(2**62, ())) + offset)
+
+
 def sample_prompt(tokenizer: Any, config: Any) -> tuple[Prompt, list[int]]:
     """A prompt with some of the labels, shuffled, some as synonyms; and which label stands at each place."""
-    random = np.random.default_rng(int(torch.randint(2**62, ())))  # torch's state is saved with a checkpoint
-    count = config.num_labels
+    random, count = step_random(), config.num_labels
     chosen = random.permutation(count)[: random.integers((count + 2) // 3, count + 1)].tolist()
     words = []
     for word in (config.label_words[index] for index in chosen):

@@ -1,6 +1,7 @@
 """The label-correlation losses: Eq. 1, 2 and 5 of the Demux paper."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,6 +19,7 @@ class EmotionLoss:
         form: What the local term compares. See `local_loss`.
         pair_prior: c of the pair weights f = 1 - c and f' = c, [labels, labels]. None weighs each pair by 1.
         global_prior: c of Eq. 1, [labels, labels]. None turns the global term off.
+        positive_weights: How many negatives a positive example of each label counts for in BCE, [labels].
     """
 
     local: str = "intra"
@@ -26,12 +28,14 @@ class EmotionLoss:
     global_prior: Tensor | None = None
     alpha: float = 0.2
     beta: float = 0.1
+    positive_weights: Tensor | None = None
 
     def __call__(self, logits: Tensor, labels: Tensor, states: Tensor | None = None) -> Tensor:
         """`logits` and `labels` are [batch, labels], and `states` is [batch, labels, hidden]."""
         with torch.autocast(logits.device.type, enabled=False):
             logits, labels = logits.float(), labels.float()
-            loss = functional.binary_cross_entropy_with_logits(logits, labels)
+            weights = None if self.positive_weights is None else self.positive_weights.to(logits)
+            loss = functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weights)
             if self.local != "none":
                 local = local_loss(logits, labels, states, self.local, self.form, self.pair_prior)
                 loss = (1 - self.alpha) * loss + self.alpha * local
@@ -39,10 +43,16 @@ class EmotionLoss:
                 loss = loss + self.beta * global_loss(_cosines(states), self.global_prior.to(logits))
             return loss
 
+    @property
+    def shift(self) -> Any:
+        """What makes the logits log-odds again, [labels]: a weight of w multiplies a label's odds by w."""
+        return 0.0 if self.positive_weights is None else -self.positive_weights.log().numpy()
+
     def for_labels(self, chosen: list[int]) -> "EmotionLoss":
         """The same loss over some of the labels, in this order."""
         pair, overall = (c if c is None else c[chosen][:, chosen] for c in (self.pair_prior, self.global_prior))
-        return replace(self, pair_prior=pair, global_prior=overall)
+        weights = None if self.positive_weights is None else self.positive_weights[chosen]
+        return replace(self, pair_prior=pair, global_prior=overall, positive_weights=weights)
 
 
 def global_loss(cosines: Tensor, prior: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ class DataOptions:
     train_file: str | None = option(None, "Your own table, in any format that predict reads.")
     validation_file: str | None = option(None, "Default: a tenth of the training rows is held out.")
     test_file: str | None = option(None, "Scored once, at the end.")
+    joint_data: str | None = option(None, "More data for Demux, with labels of its own: semeval, goemotions or a file.")
     text_column: str | None = option(None, "Default: the obvious one.")
     label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
@@ -73,6 +74,7 @@ class RecipeOptions:
     alpha: float = option(0.2, "The local term's weight.")
     global_prior: str = option("none", "The prior of the global term, Eq. 1.", "none", "empirical", "plutchik")
     beta: float = option(0.1, "The global term's weight.")
+    balance: float = option(0.0, "Weigh a label's positives by (negatives / positives) to this power, from 0 to 1.")
     label_sampling: float = option(
         0.0, "The share of Demux's batches that get a subset of the labels, shuffled, with synonyms."
     )

@@ -20,7 +20,7 @@ from ..inference.journal import publish
 from ..inference.scoring import log_metrics
 from .arguments import EmotionTrainingArguments
 from .build import build_model
-from .data import apart_from, load_splits
+from .data import BENCHMARKS, apart_from, load_splits
 from .options import DataOptions, ModelOptions, RunOptions
 from .trainer import EmotionTrainer
 
@@ -67,7 +67,8 @@ def train(
     def new_trainer(args: EmotionTrainingArguments, train: LabelledTexts, dev: LabelledTexts | None) -> EmotionTrainer:
         set_seed(args.seed)
         model, tokenizer = _build(model_options, data_options, train.names)
-        return EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=train, eval_dataset=dev)
+        data = {"train_dataset": train, "eval_dataset": dev, "joint_dataset": splits.get("joint")}
+        return EmotionTrainer(model, args, processing_class=tokenizer, **data)
 
     trainer = new_trainer(args, everything, None) if run.train_on_dev else new_trainer(args, train_set, dev_set)
     trainer.accelerator.wait_for_everyone()  # every process has checked the folder before any writes to it
@@ -124,7 +125,8 @@ def _build(model_options: ModelOptions, data: DataOptions, labels: list[str]) ->
     is_public = data.dataset in CREDITS or (data.dataset and not Path(data.dataset).expanduser().exists())
     source = data.dataset if is_public and not data.train_file else "own"
     record["dataset"] = source
-    record["datasets"] = list(dict.fromkeys([*record["datasets"], source]))
+    joint = [data.joint_data if data.joint_data in BENCHMARKS else "own"] if data.joint_data else []
+    record["datasets"] = list(dict.fromkeys([*record["datasets"], source, *joint]))
     record["languages"] = data.language or [options["prompt_language"] or "en"]
     return model, tokenizer
 

@@ -24,6 +24,7 @@ from .arguments import EmotionTrainingArguments
 from .calibration import fit_calibration, fit_thresholds
 from .dropout import use_quick_dropout
 from .frozen import frozen_layers_in_bf16
+from .joint import JointData
 from .label_sampling import sample_prompt
 from .losses import EmotionLoss
 from .metrics import EmotionMetrics
@@ -39,7 +40,8 @@ _RECIPE = ("learning_rate", "num_train_epochs", "max_steps", "per_device_train_b
 class EmotionTrainer(Trainer):
     """Trains with Eq. 5, stops early on Jaccard, and ends with a merged, calibrated fp32 model.
 
-    Data sets hold raw texts, with labels in any layout that `run_emotion.py` reads.
+    Data sets hold raw texts, with labels in any layout that `run_emotion.py` reads. Demux can also learn from a
+    `joint_dataset`, which has labels of its own.
 
     >>> data = load_semeval("en")
     >>> model, tokenizer = build_model("google-bert/bert-base-uncased", data["train"].column_names[2:])
@@ -60,6 +62,7 @@ class EmotionTrainer(Trainer):
         processing_class: Any,
         train_dataset: Any = None,
         eval_dataset: Any = None,
+        joint_dataset: Any = None,
         **kwargs: Any,
     ) -> None:
         if not isinstance(args, EmotionTrainingArguments):
@@ -71,6 +74,7 @@ class EmotionTrainer(Trainer):
         self.loss = self._build_loss(args, np.zeros((1, self.config.num_labels)) if train is None else train.gold)
         if train is not None and train.model_labelled:
             self.config.training_record["model_labelled"] = True
+        self._joint = None if joint_dataset is None else self._build_joint(joint_dataset)
         if eval_dataset is None:
             args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = "no", False, None
         if args.save_adapter:
@@ -108,6 +112,8 @@ class EmotionTrainer(Trainer):
             objective, labels = self.loss.for_labels(chosen), labels[:, chosen]
         outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], prompt=prompt)
         loss = objective(outputs["logits"], labels, outputs.get("label_states"))
+        if model.training and self._joint:
+            loss = loss + self._joint.loss(model, self.args.process_index)
         return (loss, outputs) if return_outputs else loss
 
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> Any:
@@ -121,6 +127,8 @@ class EmotionTrainer(Trainer):
         if hasattr(model, "peft_config"):
             model, self._adapter = adapters.merge_lora(model)
         self.model = self.model_wrapped = model
+        if self.args.balance:
+            self.config.calibration = {"scale": [1.0] * self.config.num_labels, "bias": self.loss.shift.tolist()}
         recipe = [spec.name for spec in fields(RecipeOptions)] + list(_RECIPE)
         self.config.training_record |= {
             "recipe": {name: getattr(self.args, name) for name in recipe},
@@ -147,7 +155,7 @@ class EmotionTrainer(Trainer):
         output = self.predict(encoded.select(np.argsort([len(ids) for ids in encoded["input_ids"]], kind="stable")))
         logits, gold = output.predictions, output.label_ids > 0.5
         if calibrate:
-            fitted = self.config.calibration = fit_calibration(logits, gold)
+            fitted = self.config.calibration = fit_calibration(logits, gold, self.loss.shift)
             logits = logits * fitted["scale"] + fitted["bias"]
             self.config.thresholds = fit_thresholds(expit(logits), gold)
         scores = self._score(EvalPrediction(logits, gold))
@@ -194,7 +202,9 @@ class EmotionTrainer(Trainer):
     def _encode(self, data: Any, cut: bool = False) -> datasets.Dataset:
         if isinstance(data, datasets.Dataset) and "input_ids" in data.column_names:
             return data
-        data = self._labelled(data)
+        return self._tokenized(self._labelled(data), cut)
+
+    def _tokenized(self, data: LabelledTexts, cut: bool) -> datasets.Dataset:
         ids = []
         for at in range(0, len(data), 4096):
             ids += self.processing_class(data.texts[at : at + 4096], add_special_tokens=False)["input_ids"]
@@ -207,6 +217,12 @@ class EmotionTrainer(Trainer):
         ids = [row or [self.processing_class.pad_token_id] for row in ids]
         return datasets.Dataset.from_dict({"input_ids": ids, "labels": data.gold.astype(np.float32)})
 
+    def _build_joint(self, data: Any) -> JointData:
+        if self.config.model_type == "memo":
+            raise InputError("MEmo has no labels in its prompt, so it cannot train on joint data. Use Demux.")
+        data = data if isinstance(data, LabelledTexts) else from_dataset(data)
+        return JointData(self._tokenized(data, cut=True), data.names, self.processing_class, self.config)
+
     def _build_loss(self, args: EmotionTrainingArguments, gold: np.ndarray) -> EmotionLoss:
         has_local = args.local_loss != "none"
         if self.config.model_type == "memo" and (args.global_prior != "none" or args.local_form == "cosine"):
@@ -218,7 +234,9 @@ class EmotionTrainer(Trainer):
             raise InputError("MEmo has no labels in its prompt, so --label_sampling does not apply. Use Demux.")
         pair_prior = label_prior(args.pair_weights, self.config.labels, gold) if has_local else None
         global_prior = label_prior(args.global_prior, self.config.labels, gold)
-        return EmotionLoss(args.local_loss, args.local_form, pair_prior, global_prior, args.alpha, args.beta)
+        odds = (len(gold) - gold.sum(0) + 1) / (gold.sum(0) + 1)
+        weights = torch.tensor(odds**args.balance, dtype=torch.float32) if args.balance else None
+        return EmotionLoss(args.local_loss, args.local_form, pair_prior, global_prior, args.alpha, args.beta, weights)
 
     def _score(self, prediction: Any) -> dict[str, float]:
         predicted = expit(prediction.predictions) >= np.array(self.config.thresholds or 0.5)

@@ -1,0 +1,44 @@
+"""A second data set for Demux to train on. Its labels teach the model to read words other than its own."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import InputError
+from ..prompts import demux_prompt
+from .label_sampling import step_random
+
+WORDS, TEXTS = 8, 12  # in one batch
+WEIGHT = 0.3  # of its loss, beside the main batch's
+LENGTH_SPREAD = 0.1  # a batch's texts come from about this share of the lengths, which spares padding
+
+
+class JointData:
+    """Small batches, each of a few label words and of texts that have them, so that rare labels get their turn."""
+
+    def __init__(self, encoded: Any, names: list[str], tokenizer: Any, config: Any) -> None:
+        self.ids, self.gold = encoded["input_ids"][:], np.array(encoded["labels"][:], dtype=np.float32)
+        self.words = [name.replace("_", " ") for name in names]
+        self.tokenizer, self.wording = tokenizer, config.prompt["wording"]
+        by_length = np.argsort([len(ids) for ids in self.ids], kind="stable")
+        self.having = {at: by_length[column[by_length] > 0] for at, column in enumerate(self.gold.T) if column.any()}
+        if not self.having:
+            raise InputError("No row of the joint data has a label.")
+        for word in self.words:  # a word that cannot be spelled is refused now, not in the middle of the run
+            demux_prompt(tokenizer, [word], **self.wording)
+
+    def loss(self, model: Any, process: int) -> Tensor:
+        """BCE on a new batch, with its weight."""
+        random = step_random(process)
+        chosen = random.permutation(list(self.having))[:WORDS]
+        ranks = (random.random() + LENGTH_SPREAD * random.random(TEXTS)) / (1 + LENGTH_SPREAD)
+        groups = (self.having[label] for label in np.resize(chosen, TEXTS))
+        rows = [group[int(rank * len(group))] for group, rank in zip(groups, ranks, strict=True)]
+        prompt = demux_prompt(self.tokenizer, [self.words[label] for label in chosen], **self.wording)
+        batch = self.tokenizer.pad({"input_ids": [self.ids[row] for row in rows]}, return_tensors="pt")
+        logits = model(**batch, prompt=prompt)["logits"]
+        gold = torch.from_numpy(self.gold[rows][:, chosen]).to(logits)
+        return WEIGHT * functional.binary_cross_entropy_with_logits(logits, gold)

@@ -114,6 +114,22 @@ def test_balanced_training_still_gives_true_rates(train, tmp_path, calibration):
     assert dict(zip(classifier.labels, classifier.settings.calibration["bias"], strict=True))["fear"] < -1.5
 
 
+def test_memo_with_lora_starts_at_the_base_rates(train, tmp_path):
+    options = ("--model_type", "memo", "--lora_rank", 2, "--learning_rate", 0, "--no_calibrate")
+    train(*options, "--validation_file", EXAMPLE, "--balance", 0.5)
+    rates = [(sum(label in post["labels"] for post in POSTS) + 1) / 42 for label in LABELS]
+    result = EmotionClassifier.from_pretrained(tmp_path / "run", precision="fp32").predict(TEXTS, LABELS)
+    np.testing.assert_allclose(result.scores.mean(0), rates, atol=0.1)
+
+
+def test_a_model_that_ignores_the_text_is_reported(train, checkpoint, tmp_path):
+    deaf = shutil.copytree(checkpoint, tmp_path / "deaf")
+    weights = load_file(deaf / "model.safetensors")
+    save_file(weights | {"head.hidden.weight": 0 * weights["head.hidden.weight"]}, deaf / "model.safetensors")
+    for name, model, is_deaf in (("a", checkpoint, False), ("b", deaf, True)):
+        assert ("same scores" in train("--model_name_or_path", model, "--learning_rate", 0, name=name).err) == is_deaf
+
+
 def test_joint_data_teaches_words_that_are_not_the_models_labels(train, tmp_path):
     posts = [{"text": f"so {text}", "labels": ["my" if at % 2 else "the"]} for at, text in enumerate(TEXTS[:8])]
     datasets.Dataset.from_list(posts).to_json(tmp_path / "joint.jsonl")

@@ -1,6 +1,7 @@
 """c of the paper: how related two emotions are, from 0 (opposed) over 0.5 (unrelated) to 1."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,3 +27,18 @@ def label_prior(kind: str, names: Sequence[str], gold: np.ndarray) -> torch.Tens
     else:
         return None
     return torch.tensor((relation + 1) / 2, dtype=torch.float32)
+
+
+def label_odds(gold: np.ndarray) -> torch.Tensor:
+    """Each label's positives over its negatives, with one added to both, [labels]."""
+    positives = torch.tensor(gold.sum(0), dtype=torch.float32)
+    return (positives + 1) / (len(gold) - positives + 1)
+
+
+def start_at_base_rates(model: Any, odds: torch.Tensor) -> None:
+    """Have MEmo's new classifier begin with each label's odds.
+
+    At LoRA's learning rates the encoder would otherwise supply them, and can learn to ignore the text in doing so.
+    """
+    if getattr(model.config, "head", None) == "classifier":
+        model.head.output.bias.data.copy_(odds.log())

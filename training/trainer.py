@@ -29,7 +29,7 @@ from .label_sampling import sample_prompt
 from .losses import EmotionLoss
 from .metrics import EmotionMetrics
 from .options import RecipeOptions
-from .priors import label_prior
+from .priors import label_odds, label_prior, start_at_base_rates
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +86,8 @@ class EmotionTrainer(Trainer):
                 "rank": args.lora_rank,
                 "normalization": processing_class.normalization,
             }
+        if train is not None and args.lora_rank and getattr(model, "backbone_name", None):
+            start_at_base_rates(model, label_odds(train.gold) ** (1 - args.balance))
         if args.use_cpu and not args.torch_compile:
             use_quick_dropout(model)
         if args.lora_rank:
@@ -154,6 +156,8 @@ class EmotionTrainer(Trainer):
         encoded = self._encode(dataset)
         output = self.predict(encoded.select(np.argsort([len(ids) for ids in encoded["input_ids"]], kind="stable")))
         logits, gold = output.predictions, output.label_ids > 0.5
+        if len(set(map(tuple, encoded["input_ids"]))) > 1 and np.ptp(logits, axis=0).max() < 1e-3:
+            logger.warning("The model gives every %s text the same scores. Try a lower --learning_rate.", split)
         if calibrate:
             fitted = self.config.calibration = fit_calibration(logits, gold, self.loss.shift)
             logits = logits * fitted["scale"] + fitted["bias"]
@@ -234,8 +238,7 @@ class EmotionTrainer(Trainer):
             raise InputError("MEmo has no labels in its prompt, so --label_sampling does not apply. Use Demux.")
         pair_prior = label_prior(args.pair_weights, self.config.labels, gold) if has_local else None
         global_prior = label_prior(args.global_prior, self.config.labels, gold)
-        odds = (len(gold) - gold.sum(0) + 1) / (gold.sum(0) + 1)
-        weights = torch.tensor(odds**args.balance, dtype=torch.float32) if args.balance else None
+        weights = label_odds(gold) ** -args.balance if args.balance else None
         return EmotionLoss(args.local_loss, args.local_form, pair_prior, global_prior, args.alpha, args.beta, weights)
 
     def _score(self, prediction: Any) -> dict[str, float]:

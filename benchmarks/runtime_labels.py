@@ -1,4 +1,7 @@
-"""Labels chosen at run time, on ISEAR, which no starter trains on; against bart-large-mnli's zero-shot pipeline."""
+"""Labels chosen at run time, on ISEAR, which no starter trains on; against bart-large-mnli's zero-shot pipeline.
+
+`--peer ""` leaves that out, since it takes most of the time.
+"""
 
 import numpy as np
 from common import arguments, seconds
@@ -17,7 +20,8 @@ def aucs(scores: np.ndarray, names: list[str], gold: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__, models="demux-en,demux-multi,emo-en-fast", texts=700, timed=24, seed=0)
+    models = "demux-en,demux-multi,emo-en-fast,memo-goemotions"
+    args = arguments(__doc__, models=models, peer="facebook/bart-large-mnli", texts=700, timed=24, seed=0)
     logging.set_verbosity_error()
     isear = load_isear(args.data_dir).filter(lambda row: not row["text"].startswith("["))  # notes, not answers
     sample = isear.shuffle(seed=args.seed)[: args.texts]
@@ -38,7 +42,9 @@ if __name__ == "__main__":
             classifier.predict(texts[-8:], ELEVEN)
             rates[name] = len(timed) / seconds(classifier.predict, timed, ELEVEN)
 
-    bart = pipeline("zero-shot-classification", "facebook/bart-large-mnli", multi_label=True, batch_size=11)
+    if not args.peer:
+        raise SystemExit
+    bart = pipeline("zero-shot-classification", args.peer, multi_label=True, batch_size=11)
     bart(texts[-1], ELEVEN)
     theirs = len(timed) / seconds(bart, timed, ELEVEN)
     for name, rate in rates.items():

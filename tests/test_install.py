@@ -1,5 +1,6 @@
 """The package as users get it, and the ready-made model."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import EXAMPLE, POSTS, ROOT, TEXTS, jsonl
+from conftest import EXAMPLE, POSTS, ROOT, TEXTS, fail_at_fsync, jsonl
 from huggingface_hub import ModelCard
 
 from demux_memo import EmotionClassifier
@@ -49,6 +50,16 @@ def test_the_default_model_labels_the_examples(cli):
     ]
     assert sum(map(bool, right)) >= 27  # of 37; it misses most of those whose fear is only implied
     assert "SemEval-2018 Task 1 E-c, whose terms apply" in result.err
+
+
+def test_a_job_on_the_first_releases_default_model_carries_on(cli, tmp_path, monkeypatch):
+    weights = (STARTERS / "demux-en-v1" / "adapter.safetensors").read_bytes()
+    assert hashlib.sha256(weights).hexdigest().startswith("c9a3c583bed7e265")  # as 0.1.0 shipped them
+    job = ("predict", "We won!", "--precision", "fp32", "-o", tmp_path / "out.csv")
+    fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
+    cli(*job, "-m", "demux-en-v1", status=130)
+    assert "--model demux-en-v1" in cli(*job, status=2).err
+    assert "Carrying on" in cli(*job, "-m", "demux-en-v1").err
 
 
 @pytest.mark.parametrize("name", starter_names())

@@ -1,7 +1,7 @@
 """Can a Demux trained on SemEval serve GoEmotions through run-time labels? Macro-F1 on dev, beside a starter's.
 
-Both get calibration and thresholds that are fitted on the scored rows themselves, which flatters both alike. The starter
-is then scored on the test split, as it is.
+Both get calibration and thresholds that are fitted on the scored rows themselves, which flatters both alike. The
+starter is then scored on the test split, as it is.
 """
 
 from common import arguments

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def compile_checkpoint(checkpoint: Path, digest: str, folder: Path) -> None:
     """Fill `folder`. For a model that cannot be compiled, the manifest says why, so that nobody tries again."""
-    logger.info("Compiling the model for this CPU. That is done once, and takes up to a minute.")
+    logger.info("Compiling the model for this CPU. That is done once, and takes about a minute.")
     exact = TorchBackend(*load_checkpoint(checkpoint), "cpu", "fp32")
     if checkpoint_digest(checkpoint) != digest:
         raise OSError(f"{checkpoint} changed after it was loaded")

@@ -78,13 +78,10 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
         if (saved := saved_identity(output)) != identity:
             if saved is not None and not restart:
                 changed = " and ".join(key for key in identity | saved if saved.get(key) != identity.get(key))
-                is_model = "model" in changed or "method" in changed
-                raise InputError(
-                    f"{folder} holds an unfinished job, and its {changed} changed since. "
-                    "Undo the change to carry on, or pass --overwrite to start again."
-                    + " The demux-en of release 0.1 is now --model demux-en-v1."
-                    * is_model
-                )
+                advice = "Undo the change to carry on, or pass --overwrite to start again."
+                if "model" in changed or "method" in changed:
+                    advice += " The demux-en of release 0.1 is now --model demux-en-v1."
+                raise InputError(f"{folder} holds an unfinished job, and its {changed} changed since. {advice}")
             (folder / "scores.bin").unlink(missing_ok=True)
             shutil.rmtree(folder / PROGRESS, ignore_errors=True)
             draft = folder / "job.draft"

@@ -55,6 +55,16 @@ def test_the_trainers_predictions_are_the_checkpoints(backbone, tmp_path, kind, 
     assert not any("lora" in key for key in load_file(tmp_path / "model.safetensors"))
 
 
+@pytest.mark.parametrize("balance", [0, 0.5])
+def test_the_loss_can_be_any_function(backbone, tmp_path, balance):
+    model, tokenizer = build_model(backbone(), LABELS)
+    args = EmotionTrainingArguments(tmp_path, max_steps=1, balance=balance)
+    trainer = EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=DATASET, eval_dataset=DATASET)
+    trainer.loss = lambda logits, labels, states: 0 * logits.sum() + 7
+    assert trainer.train().training_loss == pytest.approx(7, abs=0.01)
+    assert len(model.config.thresholds) == len(LABELS)
+
+
 def test_accumulated_batches_equal_one_large_batch(backbone, tmp_path):
     def weights(size, steps):
         torch.manual_seed(0)
@@ -86,7 +96,7 @@ def test_the_seed_decides_the_run(train, tmp_path):
     assert not np.allclose(scores(tmp_path / "a"), scores(tmp_path / "c"), atol=1e-3)
 
 
-@pytest.mark.parametrize("extra", [(), ("--lora_rank", 2, "--joint_data", EXAMPLE), ("--refit",)], ids=str)
+@pytest.mark.parametrize("extra", [(), ("--lora_rank", 2), ("--joint_data", EXAMPLE), ("--refit",)], ids=str)
 def test_a_resumed_run_ends_like_an_unbroken_one(train, tmp_path, monkeypatch, extra):
     options = ("--num_train_epochs", 4, "--metric_for_best_model", "loss", *extra)
     train(*options, name="whole")

@@ -129,8 +129,8 @@ class EmotionTrainer(Trainer):
         if hasattr(model, "peft_config"):
             model, self._adapter = adapters.merge_lora(model)
         self.model = self.model_wrapped = model
-        if self.args.balance:
-            self.config.calibration = {"scale": [1.0] * self.config.num_labels, "bias": self.loss.shift.tolist()}
+        if np.any(self._shift):
+            self.config.calibration = {"scale": [1.0] * self.config.num_labels, "bias": self._shift.tolist()}
         recipe = [spec.name for spec in fields(RecipeOptions)] + list(_RECIPE)
         self.config.training_record |= {
             "recipe": {name: getattr(self.args, name) for name in recipe},
@@ -159,7 +159,7 @@ class EmotionTrainer(Trainer):
         if len(set(map(tuple, encoded["input_ids"]))) > 1 and np.ptp(logits, axis=0).max() < 1e-3:
             logger.warning("The model gives every %s text the same scores. Try a lower --learning_rate.", split)
         if calibrate:
-            fitted = self.config.calibration = fit_calibration(logits, gold, self.loss.shift)
+            fitted = self.config.calibration = fit_calibration(logits, gold, self._shift)
             logits = logits * fitted["scale"] + fitted["bias"]
             self.config.thresholds = fit_thresholds(expit(logits), gold)
         scores = self._score(EvalPrediction(logits, gold))
@@ -190,6 +190,10 @@ class EmotionTrainer(Trainer):
         private = self.args.hub_private_repo if private is None else private
         commit = {"revision": self.args.hub_revision, "commit_message": commit_message, **commit}
         return push(self._classifier(), self.hub_model_id, private, token or self.args.hub_token, **commit)
+
+    @property
+    def _shift(self) -> Any:
+        return getattr(self.loss, "shift", 0.0)  # the loss may be a plain function
 
     def _classifier(self) -> EmotionClassifier:
         if self.is_in_train or hasattr(self.model, "peft_config"):

@@ -20,10 +20,21 @@ def _classifier() -> Any:
     return AutoModelForSequenceClassification.from_pretrained(BACKBONE, **options).eval()
 
 
-def stock_pipeline() -> Callable[[list[str]], Any]:
+def stock_pipeline(device: str = "cpu") -> Callable[[list[str]], Any]:
     """fp32, in batches of 32."""
-    options = {"top_k": None, "batch_size": 32, "device": "cpu", "truncation": True, "max_length": 512}
+    options = {"top_k": None, "batch_size": 32, "device": device, "truncation": True, "max_length": 512}
     return pipeline("text-classification", _classifier(), tokenizer=BACKBONE, **options)
+
+
+def cuda_peer() -> Callable[[list[str]], np.ndarray]:
+    """fp16 with fused attention, in length-sorted batches of 512."""
+    model = _classifier().to("cuda", torch.float16)
+
+    @torch.inference_mode()
+    def logits(inputs: dict[str, np.ndarray]) -> np.ndarray:
+        return model(**{key: torch.from_numpy(value).cuda() for key, value in inputs.items()}).logits.cpu().numpy()
+
+    return _in_sorted_batches(logits, 512)
 
 
 def onnx_peer(folder: Path) -> Callable[[list[str]], np.ndarray]:
@@ -43,14 +54,19 @@ def onnx_peer(folder: Path) -> Callable[[list[str]], np.ndarray]:
         )
     quantize_dynamic(folder / "fp32.onnx", folder / "int8.onnx", weight_type=QuantType.QInt8)
     session = onnxruntime.InferenceSession(folder / "int8.onnx")
+    return _in_sorted_batches(lambda inputs: session.run(None, inputs)[0], 32)
+
+
+def _in_sorted_batches(run: Callable[[Any], np.ndarray], size: int) -> Callable[[list[str]], np.ndarray]:
+    tokenizer = AutoTokenizer.from_pretrained(BACKBONE)
 
     def score(texts: list[str]) -> np.ndarray:
         rows = tokenizer(texts, truncation=True, max_length=512)["input_ids"]
         order, logits = np.argsort([len(row) for row in rows]), np.empty((len(rows), 11))
-        for start in range(0, len(rows), 32):
-            batch = order[start : start + 32]
+        for start in range(0, len(rows), size):
+            batch = order[start : start + size]
             inputs = tokenizer.pad({"input_ids": [rows[at] for at in batch]}, return_tensors="np")
-            logits[batch] = session.run(None, dict(inputs))[0]
+            logits[batch] = run(dict(inputs))
         return 1 / (1 + np.exp(-logits))
 
     return score

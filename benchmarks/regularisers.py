@@ -2,16 +2,19 @@
 
 "Tuned" is out of fold: calibration and thresholds are fitted on four fifths of dev, and applied to the rest. "Best set"
 has no thresholds: each text gets the labels with the highest expected Jaccard under its calibrated scores.
-Each run's dev logits are kept in --cache, so a broken benchmark carries on.
+`--study levers` tries other changes to the default recipe. Each run's dev logits are kept in --cache, so a broken
+benchmark carries on.
 """
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from common import arguments
 from scipy.special import expit
-from transformers import set_seed
+from torch.optim.swa_utils import AveragedModel
+from transformers import TrainerCallback, set_seed
 
 from demux_memo import EmotionTrainer, EmotionTrainingArguments, build_model, load_semeval
 from demux_memo.corpora.labels import LabelledTexts, from_dataset
@@ -24,15 +27,47 @@ LOSSES = {
     "intra on logits": {"local_loss": "intra", "local_form": "experiments"},
     "inter": {"local_loss": "inter", "local_form": "probabilities"},
 }
+LEVERS = {
+    "the default": {},
+    "an asymmetric loss": {"balance": 0.5},
+    "weight averaging": {"averaged": True},
+    "four fifths of the rows": {"share": 0.8},  # what a refit's further rows are worth, which dev cannot show itself
+}
+STUDIES: dict[str, dict[str, Any]] = {"losses": LOSSES, "levers": LEVERS}
 
 
-def dev_logits(backbone: str, train: LabelledTexts, dev: LabelledTexts, loss: dict[str, str], seed: int) -> np.ndarray:
+class Averaging(TrainerCallback):
+    """Ends a run with the mean weights of its second half."""
+
+    def __init__(self, model: Any) -> None:
+        self.mean = AveragedModel(model)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, model: Any, **unused: Any) -> None:
+        if state.global_step > state.max_steps / 2:
+            self.mean.update_parameters(model)
+
+    def on_train_end(self, args: Any, state: Any, control: Any, model: Any, **unused: Any) -> None:
+        model.load_state_dict(self.mean.module.state_dict())
+
+
+def dev_logits(
+    backbone: str,
+    train: LabelledTexts,
+    dev: LabelledTexts,
+    seed: int,
+    averaged: bool = False,
+    share: float = 1,
+    **loss: Any,
+) -> np.ndarray:
     set_seed(seed)
+    train = train.select(np.sort(np.random.permutation(len(train))[: round(share * len(train))]))
     model, tokenizer = build_model(backbone, train.names)
     with tempfile.TemporaryDirectory() as folder:
         recipe = {"num_train_epochs": 3, "learning_rate": 1e-4, "save_strategy": "no", "disable_tqdm": True, **loss}
-        args = EmotionTrainingArguments(folder, seed=seed, **recipe)  # type: ignore[arg-type]
+        args = EmotionTrainingArguments(folder, seed=seed, **recipe)
         trainer = EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=train)
+        if averaged:
+            trainer.add_callback(Averaging(model))
         trainer.train()
         return trainer.predict(dev).predictions
 
@@ -56,18 +91,17 @@ def tuned_decisions(logits: np.ndarray, gold: np.ndarray) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    args = arguments(
-        __doc__, backbone="sentence-transformers/all-MiniLM-L6-v2", seeds="0,1,2", cache="runs/regularisers"
-    )
+    backbone = "sentence-transformers/all-MiniLM-L6-v2"
+    args = arguments(__doc__, study="losses", backbone=backbone, seeds="0,1,2", cache="runs/regularisers")
     semeval = load_semeval("en", args.data_dir)
     train, dev = from_dataset(semeval["train"]), from_dataset(semeval["validation"])
     cache = Path(args.cache) / Path(args.backbone).name
     cache.mkdir(parents=True, exist_ok=True)
-    for name, loss in LOSSES.items():
+    for name, loss in STUDIES[args.study].items():
         runs = []
         for seed in map(int, args.seeds.split(",")):
             if not (saved := cache / f"{name} {seed}.npy").exists():
-                np.save(saved, dev_logits(args.backbone, train, dev, loss, seed))
+                np.save(saved, dev_logits(args.backbone, train, dev, seed, **loss))
             logits = np.load(saved)
             scores = [summary(decisions, dev.gold) for decisions in (logits >= 0, *tuned_decisions(logits, dev.gold))]
             excess = expit(logits).mean() - dev.gold.mean()

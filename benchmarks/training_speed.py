@@ -1,4 +1,4 @@
-"""Examples per second of the default training path, against the authors' settings, on the CPU."""
+"""Examples per second of the default training path, against the authors' settings, on the best device."""
 
 import tempfile
 
@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from demux_memo import EmotionTrainer, EmotionTrainingArguments, build_model, load_semeval
 from demux_memo.corpora.labels import LabelledTexts, from_dataset
+from demux_memo.hardware import best_device
 from demux_memo.modeling_emo import frame_texts
 from demux_memo.training.losses import EmotionLoss
 
@@ -17,6 +18,7 @@ BACKBONE, BATCH, LENGTH = "google-bert/bert-base-uncased", 32, 64
 def authors_rate(backbone: str, data: LabelledTexts, steps: int) -> float:
     """fp32, every text padded to 64 tokens, plain AdamW. A bare loop, and its first step is not timed."""
     model, tokenizer = build_model(backbone, data.names, max_length=LENGTH)
+    model.to(device := best_device())
     optimizer, loss = torch.optim.AdamW(model.train().parameters(), lr=2e-5, weight_decay=0), EmotionLoss()
     prompt = model.config.prompt
 
@@ -25,10 +27,12 @@ def authors_rate(backbone: str, data: LabelledTexts, steps: int) -> float:
         room = LENGTH - len(prompt["before"])
         texts = tokenizer(batch.texts, padding=True, truncation=True, max_length=room, return_tensors="pt")
         inputs, _ = frame_texts(texts["input_ids"], texts["attention_mask"], prompt, LENGTH, tokenizer.pad_token_id)
-        padded = {key: pad(value, (0, LENGTH - value.shape[1])) for key, value in inputs.items()}
-        loss(model.read_windows(padded, prompt)[0], torch.tensor(batch.gold)).backward()
+        padded = {key: pad(value, (0, LENGTH - value.shape[1])).to(device) for key, value in inputs.items()}
+        value = loss(model.read_windows(padded, prompt)[0], torch.tensor(batch.gold, device=device))
+        value.backward()
         optimizer.step()
         optimizer.zero_grad()
+        value.item()  # waits for a GPU
 
     step(0)
     return steps * BATCH / sum(seconds(step, number) for number in range(1, steps + 1))
@@ -38,7 +42,7 @@ def default_rate(backbone: str, data: LabelledTexts) -> float:
     """One epoch of `EmotionTrainer` with its defaults, start-up included and saving left out."""
     model, tokenizer = build_model(backbone, data.names)
     with tempfile.TemporaryDirectory() as folder:
-        args = EmotionTrainingArguments(folder, num_train_epochs=1, save_strategy="no", use_cpu=True, disable_tqdm=True)
+        args = EmotionTrainingArguments(folder, num_train_epochs=1, save_strategy="no", disable_tqdm=True)
         return len(data) / seconds(EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=data).train)
 
 

@@ -3,14 +3,10 @@
 import argparse
 import shlex
 from dataclasses import fields
-from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
-from ..training.options import StudentOptions
+from ..training.options import TEXT_SOURCES, StudentOptions
 from . import options
-
-DATASETS = ("semeval", "goemotions", "tec")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, required=False)
     group = parser.add_argument_group("other data")
     text = "In place of --input: a benchmark's training texts. Its dev and test splits score the student."
-    group.add_argument("--dataset", choices=DATASETS[:2], help=text)
-    text = f"Further files, or the training texts of: {', '.join(DATASETS)}. They are not varied."
+    group.add_argument("--dataset", choices=TEXT_SOURCES[:2], help=text)
+    text = f"Further files, or the training texts of: {', '.join(TEXT_SOURCES)}. They are not varied."
     group.add_argument("--more-text", nargs="+", default=[], metavar="SOURCE", help=text)
     group.add_argument("--data-dir", help="A folder that holds the data sets, in place of the download.")
     for split in ("validation", "test"):
@@ -44,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
     from ..inference.evaluation import gold_for
     from ..inference.export import check_folder
     from ..training.distillation import distill
+    from ..training.transfer import read_more_texts, table_texts
 
     if args.dataset and args.input:
         raise InputError("Pass --input or --dataset, not both.")
@@ -60,27 +57,16 @@ def run(args: argparse.Namespace) -> None:
         scored = {name: split for name, split in gold.items() if set(split.names) <= set(teacher.labels)}
     else:
         with options.open_input(args) as (table, _):
-            texts = _column(table, args.text_column)
+            texts = table_texts(table, args.text_column)
     for name in ("validation", "test"):
         if file := getattr(args, f"{name}_file"):
             table = read_table(file, ReadOptions(args.text_column))
             column = table.text_column(args.text_column)
             scored[name] = gold_for(table, column, None, teacher.choose_labels(None), teacher.labels, False)
 
-    named = [source for source in args.more_text if source in DATASETS and not Path(source).is_file()]
-    more = []
-    for source in args.more_text:
-        if source in named:
-            more += from_dataset(load_benchmark(source, languages, args.data_dir)["train"]).texts
-        else:
-            more += _column(read_table(source, ReadOptions(args.text_column)), args.text_column)
-    sources = [args.dataset or "own", *named, *["own"] * (len(named) < len(args.more_text))]
+    more, more_sources = read_more_texts(args.more_text, languages, args.data_dir, args.text_column)
+    sources = [args.dataset or "own", *more_sources]
     student = StudentOptions(**{spec.name: getattr(args, spec.name) for spec in fields(StudentOptions)})
     distill(
         teacher, texts, args.output, student, more_texts=more, scored=scored, sources=sources, overwrite=args.overwrite
     )
-
-
-def _column(table: Any, name: str | None) -> list[Any]:
-    column = table.text_column(name)
-    return [row.get(column) for _, row in table.rows()]

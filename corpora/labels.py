@@ -28,7 +28,7 @@ class NoLabelsError(InputError):
 
 @dataclass
 class LabelledTexts:
-    """Texts with their labels. `gold` is boolean, [texts, names], and `positions` are row numbers, from 0."""
+    """Texts with their labels. `gold` is [texts, names], as booleans or scores. `positions` count rows from 0."""
 
     texts: list[str]
     names: list[str]

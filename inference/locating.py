@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..errors import InputError, explaining_model
@@ -35,11 +36,16 @@ def checkpoint_folder(name: str | Path) -> Path:
     with explaining_model(name):
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
         kind = config.get("model_type")
-    if kind not in OWN_TYPES and config.get("problem_type") != "multi_label_classification":
+    if not is_emotion_model(config):
         raise InputError(f"{name} is a {kind} model, not a Demux or MEmo checkpoint or a multi-label classifier.")
     if config.get("format_version", CHECKPOINT_FORMAT) > CHECKPOINT_FORMAT:
         raise InputError(f"{name} was saved by a newer demux-memo. Upgrade demux-memo.")
     return _merged(folder) if (folder / ADAPTER_WEIGHTS).is_file() else folder.absolute()
+
+
+def is_emotion_model(config: dict[str, Any]) -> bool:
+    """Whether a config.json is that of a model which labels texts as it is."""
+    return config.get("model_type") in OWN_TYPES or config.get("problem_type") == "multi_label_classification"
 
 
 def checkpoint_digest(folder: Path) -> str:

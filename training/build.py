@@ -1,6 +1,7 @@
 """Making a model to train: on a pretrained encoder, or onward from one of our checkpoints."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,17 @@ import torch
 from transformers import PreTrainedConfig
 
 from ..corpora.columns import listing, simplify
+from ..corpora.credits import CREDITS
 from ..errors import InputError
 from ..inference.backbones import load_backbone, loading_model
 from ..inference.loading import load_checkpoint
 from ..inference.settings import most_positions
 from ..prompts import MAX_LABELS, WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
-from ..starters import starter_names
+from ..starters import STARTERS, starter_names
+from .data import BENCHMARKS
+from .label_sampling import label_word
+from .options import DataOptions, ModelOptions
 
 DEFAULT_MAX_LENGTH = 128
 
@@ -78,7 +83,7 @@ def build_model(
     inherit = old is not None and prompt_language is None
     known = dict(zip(old.labels, old.label_words, strict=True)) if old and inherit else {}
     words = {simplify(label): word for label, word in (language.words | known | dict(label_words or {})).items()}
-    config.label_words = [words.get(simplify(label), label.replace("_", " ")) for label in labels]
+    config.label_words = [words.get(simplify(label), label_word(label)) for label in labels]
     if len(set(config.label_words)) < len(labels):
         raise InputError("Two labels have the same word, so the model could not tell them apart.")
     if model_type == "demux":
@@ -107,6 +112,32 @@ def build_model(
     return model, tokenizer
 
 
+def model_for_run(model_options: ModelOptions, data: DataOptions, labels: list[str]) -> tuple[Any, EmoTokenizer]:
+    """`build_model` from a run's flags, with the run's data in the model's record."""
+    options = asdict(model_options)
+    if not all("=" in pair for pair in options["label_words"] or []):
+        raise InputError("Write each of --label_words as label=word.")
+    options["label_words"] = dict(pair.split("=", 1) for pair in options["label_words"] or [])
+    if data.language and len(set(data.language)) == 1:
+        options["prompt_language"] = options["prompt_language"] or data.language[0]
+    model, tokenizer = build_model(labels=labels, **options)
+    record = model.config.training_record
+    # A user's file or folder goes unnamed: the record is published with the model.
+    is_public = data.dataset in CREDITS or (data.dataset and not Path(data.dataset).expanduser().exists())
+    source = data.dataset if is_public and not data.train_file else "own"
+    record["dataset"] = source
+    joint = [data.joint_data if data.joint_data in BENCHMARKS else "own"] if data.joint_data else []
+    record["datasets"] = list(dict.fromkeys([*record["datasets"], source, *joint]))
+    record["languages"] = data.language or [options["prompt_language"] or "en"]
+    return model, tokenizer
+
+
+def saved_config(name: str) -> dict[str, Any]:
+    """The config.json of a starter, a folder or a Hub id."""
+    with loading_model(name):
+        return PreTrainedConfig.get_config_dict(STARTERS / name if name in starter_names() else name)[0]
+
+
 def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
     if not 0 < len(labels) <= MAX_LABELS:
         raise InputError(f"There are {len(labels)} labels, and a model takes 1 to {MAX_LABELS}: {listing(labels)}.")
@@ -118,10 +149,7 @@ def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
 
 
 def _is_ours(name: str) -> bool:
-    if name in starter_names():
-        return True
-    with loading_model(name):
-        return PreTrainedConfig.get_config_dict(name)[0].get("model_type") in MODELS
+    return name in starter_names() or saved_config(name).get("model_type") in MODELS
 
 
 @torch.no_grad()

@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from ..errors import InputError
 from ..prompts import demux_prompt
-from .label_sampling import step_random
+from .label_sampling import JOINT_SYNONYMS, label_word, reworded, step_random
 
-WORDS, TEXTS = 8, 12  # in one batch
+WORDS = 8  # in one batch
+TEXTS = 3 / 8  # in one batch, as a share of the main batch's, and at least one for each word
 WEIGHT = 0.3  # of its loss, beside the main batch's
 LENGTH_SPREAD = 0.1  # a batch's texts come from about this share of the lengths, which spares padding
 
@@ -19,9 +20,10 @@ LENGTH_SPREAD = 0.1  # a batch's texts come from about this share of the lengths
 class JointData:
     """Small batches, each of a few label words and of texts that have them, so that rare labels get their turn."""
 
-    def __init__(self, encoded: Any, names: list[str], tokenizer: Any, config: Any) -> None:
+    def __init__(self, encoded: Any, names: list[str], tokenizer: Any, config: Any, synonyms: bool) -> None:
         self.ids, self.gold = encoded["input_ids"][:], np.array(encoded["labels"][:], dtype=np.float32)
-        self.words = [name.replace("_", " ") for name in names]
+        self.words = list(map(label_word, names))
+        self.synonyms = JOINT_SYNONYMS if synonyms else {}
         self.tokenizer, self.wording = tokenizer, config.prompt["wording"]
         by_length = np.argsort([len(ids) for ids in self.ids], kind="stable")
         self.having = {at: by_length[column[by_length] > 0] for at, column in enumerate(self.gold.T) if column.any()}
@@ -30,14 +32,14 @@ class JointData:
         for word in self.words:  # a word that cannot be spelled is refused now, not in the middle of the run
             demux_prompt(tokenizer, [word], **self.wording)
 
-    def loss(self, model: Any, process: int) -> Tensor:
+    def loss(self, model: Any, process: int, batch_size: int) -> Tensor:
         """BCE on a new batch, with its weight."""
-        random = step_random(process)
+        random, size = step_random(process), max(WORDS, round(TEXTS * batch_size))
         chosen = random.permutation(list(self.having))[:WORDS]
-        ranks = (random.random() + LENGTH_SPREAD * random.random(TEXTS)) / (1 + LENGTH_SPREAD)
-        groups = (self.having[label] for label in np.resize(chosen, TEXTS))
+        ranks = (random.random() + LENGTH_SPREAD * random.random(size)) / (1 + LENGTH_SPREAD)
+        groups = (self.having[label] for label in np.resize(chosen, size))
         rows = [group[int(rank * len(group))] for group, rank in zip(groups, ranks, strict=True)]
-        prompt = demux_prompt(self.tokenizer, [self.words[label] for label in chosen], **self.wording)
+        prompt = demux_prompt(self.tokenizer, reworded(self.words, chosen, self.synonyms, random), **self.wording)
         batch = self.tokenizer.pad({"input_ids": [self.ids[row] for row in rows]}, return_tensors="pt")
         logits = model(**batch, prompt=prompt)["logits"]
         gold = torch.from_numpy(self.gold[rows][:, chosen]).to(logits)

@@ -1,5 +1,6 @@
 """Other prompts for Demux to train on, so that it reads the label words and not just their positions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,42 @@ SYNONYMS = {
     "surprise": ("amazement", "astonishment", "shock", "surprised"),
     "trust": ("acceptance", "admiration", "faith", "reliance"),
 }
+# For GoEmotions as joint data. The words of benchmarks/new_words.py stay out too.
+JOINT_SYNONYMS = SYNONYMS | {
+    "admiration": ("respect", "esteem", "appreciation"),
+    "amusement": ("mirth", "laughter", "amused"),
+    "annoyance": ("frustration", "exasperation", "annoyed"),
+    "approval": ("agreement", "endorsement", "support"),
+    "caring": ("compassion", "concern", "sympathy"),
+    "confusion": ("puzzlement", "perplexity", "confused"),
+    "curiosity": ("inquisitiveness", "wonder", "curious"),
+    "desire": ("longing", "yearning", "craving"),
+    "disappointment": ("letdown", "disillusionment", "disappointed"),
+    "disapproval": ("criticism", "disagreement", "rejection"),
+    "embarrassment": ("awkwardness", "mortification", "embarrassed"),
+    "excitement": ("enthusiasm", "thrill", "excited"),
+    "gratitude": ("thanks", "gratefulness", "grateful"),
+    "grief": ("mourning", "bereavement", "heartbreak"),
+    "nervousness": ("unease", "tension", "nervous"),
+    "pride": ("triumph", "accomplishment", "proud"),
+    "realization": ("insight", "recognition", "discovery"),
+    "relief": ("reassurance", "comfort", "relieved"),
+    "remorse": ("contrition", "repentance", "sorry"),
+}
+
+
+def label_word(label: str) -> str:
+    """What stands for a label in a prompt, unless it is given another word."""
+    return label.replace("_", " ")
+
+
+def reworded(words: list[str], chosen: Iterable[int], synonyms: dict[str, Any], random: Any) -> list[str]:
+    """The chosen words, some as a synonym that is not itself one of `words`."""
+    result = []
+    for word in (words[index] for index in chosen):
+        others = [other for other in synonyms.get(word, ()) if other not in words]
+        result.append(str(random.choice(others)) if others and random.random() < SYNONYM_RATE else word)
+    return result
 
 
 def step_random(offset: int = 0) -> np.random.Generator:
@@ -33,10 +70,7 @@ def sample_prompt(tokenizer: Any, config: Any) -> tuple[Prompt, list[int]]:
     """A prompt with some of the labels, shuffled, some as synonyms; and which label stands at each place."""
     random, count = step_random(), config.num_labels
     chosen = random.permutation(count)[: random.integers((count + 2) // 3, count + 1)].tolist()
-    words = []
-    for word in (config.label_words[index] for index in chosen):
-        others = [other for other in SYNONYMS.get(word, ()) if other not in config.label_words]
-        words.append(str(random.choice(others)) if others and random.random() < SYNONYM_RATE else word)
+    words = reworded(config.label_words, chosen, SYNONYMS, random)
     prompt = demux_prompt(tokenizer, words, **config.prompt["wording"])
     if len(prompt["before"]) > len(config.prompt["before"]):  # the texts were cut to fit beside the usual prompt
         prompt = demux_prompt(tokenizer, [config.label_words[index] for index in chosen], **config.prompt["wording"])

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
+TEXT_SOURCES = ("semeval", "goemotions", "tec")
+
 
 def option(default: Any, text: str, *choices: str) -> Any:
     """A field that `HfArgumentParser` turns into a flag."""
@@ -39,6 +41,11 @@ class DataOptions:
     validation_file: str | None = option(None, "Default: a tenth of the training rows is held out.")
     test_file: str | None = option(None, "Scored once, at the end.")
     joint_data: str | None = option(None, "More data for Demux, with labels of its own: semeval, goemotions or a file.")
+    teachers: list[str] | None = option(
+        None, "Learn these models' mean scores. An encoder is trained first, with any flags: 'NAME --lora_rank 16'."
+    )
+    more_text: list[str] | None = option(None, "For the teachers to label: files, or semeval, goemotions or tec.")
+    variations: int | None = option(None, "New texts made from each row for the teachers. Default: up to 5.")
     text_column: str | None = option(None, "Default: the obvious one.")
     label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")

@@ -117,7 +117,8 @@ def run_row(
     row: Row, seeds: Sequence[int], folder: Path, overrides: Sequence[str], keep_models: bool
 ) -> dict[str, Any]:
     """Train the row once for each seed that has no result yet, resuming any broken run, and sum up in percent."""
-    from .run import RESULTS, train_from_arguments
+    from .resuming import RESULTS
+    from .run import train_from_arguments
 
     arguments, runs = [*row.arguments(), *overrides], []
     settings = hashlib.sha256(json.dumps(arguments).encode()).hexdigest()[:8]  # other settings get other folders

@@ -24,7 +24,7 @@ from .arguments import EmotionTrainingArguments
 from .dropout import use_quick_dropout
 from .frozen import frozen_layers_in_bf16
 from .options import StudentOptions
-from .run import last_checkpoint
+from .resuming import last_checkpoint
 from .transfer import EMOJI
 
 BATCH_TOKENS = 1024

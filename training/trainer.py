@@ -74,7 +74,7 @@ class EmotionTrainer(Trainer):
         self.loss = self._build_loss(args, np.zeros((1, self.config.num_labels)) if train is None else train.gold)
         if train is not None and train.model_labelled:
             self.config.training_record["model_labelled"] = True
-        self._joint = None if joint_dataset is None else self._build_joint(joint_dataset)
+        self._joint = None if joint_dataset is None else self._build_joint(joint_dataset, args.label_sampling > 0)
         if eval_dataset is None:
             args.eval_strategy, args.load_best_model_at_end, args.metric_for_best_model = "no", False, None
         if args.save_adapter:
@@ -115,7 +115,7 @@ class EmotionTrainer(Trainer):
         outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], prompt=prompt)
         loss = objective(outputs["logits"], labels, outputs.get("label_states"))
         if model.training and self._joint:
-            loss = loss + self._joint.loss(model, self.args.process_index)
+            loss = loss + self._joint.loss(model, self.args.process_index, self.args.train_batch_size)
         return (loss, outputs) if return_outputs else loss
 
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> Any:
@@ -225,11 +225,11 @@ class EmotionTrainer(Trainer):
         ids = [row or [self.processing_class.pad_token_id] for row in ids]
         return datasets.Dataset.from_dict({"input_ids": ids, "labels": data.gold.astype(np.float32)})
 
-    def _build_joint(self, data: Any) -> JointData:
+    def _build_joint(self, data: Any, synonyms: bool) -> JointData:
         if self.config.model_type == "memo":
             raise InputError("MEmo has no labels in its prompt, so it cannot train on joint data. Use Demux.")
         data = data if isinstance(data, LabelledTexts) else from_dataset(data)
-        return JointData(self._tokenized(data, cut=True), data.names, self.processing_class, self.config)
+        return JointData(self._tokenized(data, cut=True), data.names, self.processing_class, self.config, synonyms)
 
     def _build_loss(self, args: EmotionTrainingArguments, gold: np.ndarray) -> EmotionLoss:
         has_local = args.local_loss != "none"

@@ -4,9 +4,16 @@ import math
 import random
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..corpora.benchmarks import load_benchmark
+from ..corpora.labels import from_dataset
 from ..corpora.overlap import text_key, unseen
+from ..corpora.reading import ReadOptions, read_table
+from ..corpora.table import Table
 from ..errors import InputError
+from ..inference.batching import as_texts
+from .options import TEXT_SOURCES
 
 ENOUGH_TEXTS = 50_000
 MOST_VARIATIONS = 5
@@ -15,17 +22,45 @@ EMOJI = "😂🤣😊😁😀😄😍🥰😘❤💕💖🎉🥳🙌👍👏🙏
 EMOJI += "😔😞😢😭💔😩😫😤😠😡🤬😱😨😰😬😳😮😲🤢🤮👎🔥💯✨💪😴💀"
 
 
+def read_more_texts(
+    sources: Sequence[str], languages: Sequence[str], data_dir: str | None, column: str | None
+) -> tuple[list[str], list[str]]:
+    """The texts of files and of benchmarks' training splits, and what a card calls their sources."""
+    named = [source for source in sources if source in TEXT_SOURCES and not Path(source).is_file()]
+    texts = []
+    for source in sources:
+        if source in named:
+            texts += from_dataset(load_benchmark(source, languages, data_dir)["train"]).texts
+        else:
+            texts += table_texts(read_table(source, ReadOptions(column)), column)
+    return texts, [*named, *["own"] * (len(named) < len(sources))]
+
+
+def table_texts(table: Table, column: str | None) -> list[str]:
+    """Those that are not empty."""
+    column = table.text_column(column)
+    return list(filter(None, as_texts(row.get(column) for _, row in table.rows())))
+
+
 def transfer_texts(
-    texts: Sequence[str], more: Sequence[str], held_out: Sequence[str], variations: int | None, seed: int
+    texts: Sequence[str],
+    more: Sequence[str],
+    held_out: Sequence[str],
+    variations: int | None,
+    seed: int,
+    long_share: float = 0.02,
 ) -> list[str]:
-    """`texts` with `variations` new ones for each, and `more` as they are. None repeats a held-out text."""
+    """`texts` with `variations` new ones for each, and `more` as they are. None repeats a held-out text.
+
+    `long_share` of the variations join many texts, to show what the teacher makes of a long one.
+    """
     texts, more = (_pieces([group[at] for at in unseen(group, held_out)]) for group in (texts, more))
     if not texts:
         raise InputError("There is no text to learn from that is not also a validation or test text.")
     if variations is None:
         variations = min(MOST_VARIATIONS, math.ceil(ENOUGH_TEXTS / len(texts)) - 1)
     draw = random.Random(seed)
-    varied = [_vary(text, texts, draw) for _ in range(variations) for text in texts]
+    varied = [_vary(text, texts, draw, long_share) for _ in range(variations) for text in texts]
     keys = set(map(text_key, held_out))
     everything = [*texts, *more, *(text for text in _pieces(varied) if text_key(text) not in keys)]
     return sorted(set(everything), key=lambda text: (len(text), text))  # like lengths side by side need no padding
@@ -36,9 +71,9 @@ def _pieces(texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(piece for pieces in cut for piece in pieces if piece.strip()))
 
 
-def _vary(text: str, others: Sequence[str], draw: random.Random) -> str:
+def _vary(text: str, others: Sequence[str], draw: random.Random, long_share: float) -> str:
     words, other, kind = text.split(), draw.choice(others).split(), draw.random()
-    if kind < 0.02:  # so that the student learns what the teacher makes of a long text
+    if kind < long_share:
         return " ".join([text, *draw.choices(others, k=draw.randint(2, 14))])
     if kind < 0.45:
         words = words[: draw.randint(1, len(words))] + other[draw.randrange(len(other)) :]

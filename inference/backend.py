@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..normalization import tokenizer_input
 from ..prompts import Prompt
 from ..windows import Windows
 from .batching import in_input_order, length_batches
@@ -21,7 +22,10 @@ class Tokens(NamedTuple):
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, rows: list[list[int]]) -> "Tokens":
+    def encode(cls, texts: list[str], normalization: str | None, tokenizer: Any) -> "Tokens":
+        """With a `tokenizers.Tokenizer` that neither pads nor truncates."""
+        texts = [tokenizer_input(text, normalization, tokenizer) for text in texts]
+        rows = [one.ids for one in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         return cls(np.fromiter(chain.from_iterable(rows), np.int64), np.fromiter(map(len, rows), np.int64))
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from .. import __version__
-from ..normalization import tokenizer_input
 from ..prompts import Prompt
 from .backend import Backend, Inputs, Tokens
 from .cache import cache_folder, files_digest
@@ -54,8 +53,7 @@ class CompiledBackend(Backend):
         return backend
 
     def tokenize(self, texts: list[str]) -> Tokens:
-        texts = [tokenizer_input(text, self.settings.normalization, self._tokenizer) for text in texts]
-        return Tokens.of([one.ids for one in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)])
+        return Tokens.encode(texts, self.settings.normalization, self._tokenizer)
 
     def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         results: dict[int, np.ndarray] = {}

@@ -11,7 +11,6 @@ import torch
 
 from ..errors import InputError
 from ..hardware import best_device, bf16_is_fast
-from ..normalization import tokenizer_input
 from ..prompts import Prompt
 from .adapters import weights_digest
 from .backend import Backend, Inputs, Tokens
@@ -35,10 +34,11 @@ class TorchBackend(Backend):
         self._readers: dict[int, Reader] = {}
 
     def tokenize(self, texts: list[str]) -> Tokens:
-        if self.settings.is_stock:
-            texts = [tokenizer_input(text, None, self.tokenizer) for text in texts]
-        options = {"add_special_tokens": False, "return_attention_mask": False, "verbose": False}
-        return Tokens.of(self.tokenizer(texts, **options)["input_ids"])
+        inner = self.tokenizer.backend_tokenizer  # without the wrapper, whose Python a GPU would wait for
+        if inner.padding or inner.truncation:  # left by the wrapper's last caller
+            inner.no_padding()
+            inner.no_truncation()
+        return Tokens.encode(texts, self.settings.normalization, inner)
 
     @torch.inference_mode()
     def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:

@@ -88,3 +88,9 @@ def test_attributions_lie_on_the_original_text_and_add_up_to_the_score(classifie
         explanation.prediction.scores["joy"] - nothing, abs=1e-4
     )
     assert classifier.explain(text, "joy; bad = anger, fear") == explanation
+
+
+def test_using_the_tokenizer_changes_no_later_score(classifier):
+    before = classifier.predict(TEXTS).scores
+    classifier.tokenizer(TEXTS, padding="max_length", truncation=True, max_length=4)
+    np.testing.assert_array_equal(classifier.predict(TEXTS).scores, before)

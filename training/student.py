@@ -17,7 +17,6 @@ from ..inference.backend import Tokens
 from ..inference.batching import length_batches
 from ..inference.settings import Settings
 from ..inference.students import add_vocabulary, head_modules, load_student_backbone
-from ..normalization import tokenizer_input
 from ..versions import CHECKPOINT_FORMAT
 from ..windows import Windows
 from .arguments import EmotionTrainingArguments
@@ -105,8 +104,7 @@ class _Batches(torch.utils.data.Dataset):
     def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: Any, settings: Settings) -> None:
         parts = []
         for at in range(0, len(texts), 4096):
-            cleaned = [tokenizer_input(text, None, tokenizer) for text in texts[at : at + 4096]]
-            parts.append(Tokens.of(tokenizer(cleaned, add_special_tokens=False, verbose=False)["input_ids"]))
+            parts.append(Tokens.encode(texts[at : at + 4096], None, tokenizer.backend_tokenizer))
         tokens, lengths = map(np.concatenate, zip(*parts, strict=True))
         self._windows = Windows(tokens, lengths, settings.prompt, settings.window, settings.pad_id, np)
         widths = self._windows.widths

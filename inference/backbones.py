@@ -10,6 +10,9 @@ from transformers.utils import logging as transformers_logging
 
 from ..errors import InputError, explaining_model
 
+# On a GPU, transformers would otherwise fetch compiled kernels from the Hub, and fail where it cannot.
+LOADING = {"dtype": torch.float32, "trust_remote_code": False, "use_kernels": False}
+
 
 @contextmanager
 def loading_model(name: object) -> Iterator[None]:
@@ -26,9 +29,7 @@ def loading_model(name: object) -> Iterator[None]:
 def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[Any, Any]:
     """The encoder, in fp32, and its tokenizer. Weights that the backbone lacks are an error, never random."""
     with loading_model(name):
-        encoder, report = auto_class.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-        )
+        encoder, report = auto_class.from_pretrained(name, output_loading_info=True, **LOADING)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if encoder.config.is_encoder_decoder or any(getattr(module, "is_causal", False) for module in encoder.modules()):
         raise InputError(

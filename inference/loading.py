@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from ..errors import InputError
 from ..registration import EmoTokenizer
-from .backbones import loading_model
+from .backbones import LOADING, loading_model
 from .locating import checkpoint_folder
 from .settings import OWN_TYPES
 
@@ -17,9 +16,7 @@ def load_checkpoint(name: str | Path) -> tuple[Any, Any]:
     """The model, in fp32 and ready to predict, and its tokenizer."""
     folder = checkpoint_folder(name)
     with loading_model(name):
-        model, report = AutoModelForSequenceClassification.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-        )
+        model, report = AutoModelForSequenceClassification.from_pretrained(folder, output_loading_info=True, **LOADING)
         if report["missing_keys"]:
             raise InputError(f"{name} is damaged: it lacks the weight {min(report['missing_keys'])}.")
         if model.config.model_type in OWN_TYPES:

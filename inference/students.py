@@ -8,7 +8,7 @@ import torch
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
 from transformers import AutoConfig, AutoModelForSequenceClassification, TokenizersBackend
 
-from .backbones import load_backbone, loading_model
+from .backbones import LOADING, load_backbone, loading_model
 from .settings import most_positions
 
 MAX_WINDOW = 512
@@ -26,7 +26,7 @@ def load_student_backbone(name: str, settings: dict[str, Any]) -> tuple[Any, Any
         config.num_hidden_layers = min(layers, config.num_hidden_layers)
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: config.num_hidden_layers]
-        model = AutoModelForSequenceClassification.from_pretrained(name, config=config, dtype=torch.float32)
+        model = AutoModelForSequenceClassification.from_pretrained(name, config=config, **LOADING)
     model.config.name_or_path = ""  # it may be a local path, and it would be saved with the checkpoint
     return model, tokenizer
 

@@ -13,9 +13,11 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "modernbert"])
 @pytest.mark.parametrize("model_type", ["demux", "memo"])
 def test_cuda_scores_like_the_cpu(backbone, family, model_type):
+    folder = backbone(family)
+
     def scores(device, precision):
         torch.manual_seed(0)
-        parts = build_model(backbone(family), LABELS, model_type=model_type)
+        parts = build_model(folder, LABELS, model_type=model_type)
         return EmotionClassifier(*parts, device, precision).predict(TEXTS + AWKWARD).scores
 
     exact = scores("cpu", "fp32")

@@ -150,6 +150,17 @@ def test_joint_data_teaches_words_that_are_not_the_models_labels(train, tmp_path
     assert sorted(classifier.labels) == LABELS and new.argmax(1).tolist() == [0, 1] * 4
 
 
+def test_switches_need_no_value(train, tmp_path):
+    train("--bf16", "--load_best_model_at_end", "--seed", 1)
+    assert record(tmp_path / "run")["recipe"]["bf16"] is True
+
+
+def test_no_model_fetches_kernels_from_the_hub(backbone, checkpoint, student):
+    models = [EmotionClassifier.from_pretrained(folder).model for folder in (checkpoint, student)]
+    models += [build_model(str(source), LABELS)[0] for source in (backbone(), checkpoint)]
+    assert not any(getattr(module, "use_kernels", False) for model in models for module in model.modules())
+
+
 def test_early_stopping_waits_five_epochs(train):
     assert train("--learning_rate", 0, "--num_train_epochs", 20).out.count("eval_jaccard") == 6
 

@@ -1,6 +1,7 @@
 """`TrainingArguments` with the paper's recipe and the fast path as defaults."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import torch
 from transformers import TrainingArguments
@@ -8,6 +9,11 @@ from transformers import TrainingArguments
 from ..errors import InputError
 from ..hardware import best_device, bf16_is_fast
 from .options import RecipeOptions, option
+
+
+def _switch(text: str) -> Any:
+    """A flag that can stand alone, as in `TrainingArguments`, though its default is None."""
+    return field(default=None, metadata={"help": text, "nargs": "?", "const": True})
 
 
 @dataclass
@@ -23,12 +29,12 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
     per_device_train_batch_size: int = 32
     per_device_eval_batch_size: int = 32
     train_sampling_strategy: str = "group_by_length"
-    bf16: bool | None = option(None, "Default: on where the hardware is fast at it.")
+    bf16: bool | None = _switch("Default: on where the hardware is fast at it.")
     eval_strategy: str = "epoch"
     save_strategy: str = option(None, "Default: as --eval_strategy, or each epoch without evaluation.")
     logging_strategy: str = "epoch"
     save_total_limit: int | None = 1
-    load_best_model_at_end: bool | None = option(None, "Default: on when evaluating and saving.")
+    load_best_model_at_end: bool | None = _switch("Default: on when evaluating and saving.")
     metric_for_best_model: str | None = "jaccard"
     restore_callback_states_from_checkpoint: bool = True
     ddp_find_unused_parameters: bool | None = False

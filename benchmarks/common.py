@@ -12,6 +12,7 @@ from typing import Any
 
 os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["TOKENIZERS_PARALLELISM"] = "true"  # or the first pipeline would turn it off for every contender
 
 # A child's peak memory counts its parent's, so a small process stands between.
 _MEASURE = """

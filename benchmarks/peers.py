@@ -11,6 +11,8 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from demux_memo.hardware import attention_for_any_length
+
 BACKBONE = "FacebookAI/roberta-base"
 PUBLISHED_JACCARD = 0.597  # cardiffnlp/twitter-roberta-base-emotion-multilabel-latest, a model of this shape
 
@@ -27,10 +29,11 @@ def stock_pipeline(device: str = "cpu") -> Callable[[list[str]], Any]:
 
 
 def cuda_peer() -> Callable[[list[str]], np.ndarray]:
-    """fp16 with fused attention, in length-sorted batches of 512."""
+    """fp16 with the attention kernels that demux-memo picks, in length-sorted batches of 512."""
     model = _classifier().to("cuda", torch.float16)
 
     @torch.inference_mode()
+    @attention_for_any_length()
     def logits(inputs: dict[str, np.ndarray]) -> np.ndarray:
         return model(**{key: torch.from_numpy(value).cuda() for key, value in inputs.items()}).logits.cpu().numpy()
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..hardware import best_device, bf16_is_fast
+from ..hardware import attention_for_any_length, best_device, bf16_is_fast
 from ..prompts import Prompt
 from .adapters import weights_digest
 from .backend import Backend, Inputs, Tokens
@@ -41,6 +41,7 @@ class TorchBackend(Backend):
         return Tokens.encode(texts, self.settings.normalization, inner)
 
     @torch.inference_mode()
+    @attention_for_any_length()
     def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         if (size := len(prompt["before"])) not in self._readers:
             self._readers[size] = Reader(self.model, size)

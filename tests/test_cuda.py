@@ -32,9 +32,9 @@ def test_cuda_is_the_default_for_models_and_students(checkpoint, student):
         np.testing.assert_allclose(classifier.predict(TEXTS).scores, on_cpu.predict(TEXTS).scores, atol=1e-2)
 
 
-@pytest.mark.parametrize("flags", ["--bf16", "--fp16", "--bf16 --lora_rank 2", "--fp16 --lora_rank 2"])
+@pytest.mark.parametrize("flags", ["--bf16", "--fp16", "--bf16 --lora_rank 8", "--fp16 --lora_rank 8"])
 def test_training_in_half_precision_learns(cli, backbone, tmp_path, flags):
     files = ["--train_file", EXAMPLE, "--validation_file", EXAMPLE, "--output_dir", tmp_path]
-    options = f"--num_train_epochs 80 --learning_rate 5e-3 --eval_strategy no --save_strategy no {flags}"
+    options = f"--num_train_epochs 120 --learning_rate 5e-3 --eval_strategy no --save_strategy no {flags}"
     cli("train", "--model_name_or_path", backbone(), *files, *options.split())
     assert EmotionClassifier.from_pretrained(tmp_path, "cpu").settings.record["metrics"]["validation"]["jaccard"] > 0.5

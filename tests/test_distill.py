@@ -58,7 +58,7 @@ def test_an_adapter_gives_the_same_student(classifier, backbone, cache, tmp_path
 
 def test_it_carries_on_without_labelling_again(cli, checkpoint, backbone, many, tmp_path, monkeypatch):
     command = ["distill", "-m", checkpoint, "--precision", "fp32", "-i", many, "-o", tmp_path / "out"]
-    command += ["--student", backbone(), "--variations", 0, "--epochs", 0.05, "--test-file", EXAMPLE]
+    command += ["--student", backbone(), "--variations", 0, "--epochs", 0.05, "--test-file", EXAMPLE, "--device", "cpu"]
     fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
     cli(*command, status=130)
     assert not (tmp_path / "out").exists()

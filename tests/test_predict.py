@@ -26,7 +26,8 @@ HOSTILE = ['=HYPERLINK("x")', "@sam hi", "-5", "+1.5e3", "-so sad", "<r>x</r> \x
 
 @pytest.fixture
 def predict(cli, checkpoint):
-    return lambda *arguments, **options: cli("predict", "-m", checkpoint, "--precision", "fp32", *arguments, **options)
+    command = ("predict", "-m", checkpoint, "--precision", "fp32", "--device", "cpu")  # a GPU takes larger chunks
+    return lambda *arguments, **options: cli(*command, *arguments, **options)
 
 
 @pytest.fixture

@@ -187,7 +187,7 @@ def test_a_run_is_replaced_only_when_asked(train, tmp_path):
 
 def test_training_onward_keeps_what_was_learned(backbone, checkpoint, classifier, tmp_path):
     demux, _ = build_model(str(checkpoint), ["joy", "relief"])
-    torch.testing.assert_close(demux.state_dict(), classifier.model.state_dict())
+    torch.testing.assert_close(demux.state_dict(), classifier.model.state_dict(), check_device=False)
     assert (demux.config.labels, demux.config.calibration, demux.config.window) == (["joy", "relief"], None, 64)
 
     old, tokenizer = build_model(backbone(), LABELS, model_type="memo")

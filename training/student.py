@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import Trainer, set_seed
 
-from ..hardware import keep_freed_memory
+from ..hardware import attention_for_any_length, keep_freed_memory
 from ..inference import adapters
 from ..inference.backend import Tokens
 from ..inference.batching import length_batches
@@ -40,6 +40,7 @@ REPLACEMENTS = (
 )
 
 
+@attention_for_any_length()
 def fit_student(
     texts: list[str], targets: np.ndarray, teacher: Settings, options: StudentOptions, scratch: Path
 ) -> tuple[Any, Any, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:

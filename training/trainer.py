@@ -14,7 +14,7 @@ from transformers import EarlyStoppingCallback, EvalPrediction, Trainer
 
 from ..corpora.labels import LabelledTexts, from_dataset
 from ..errors import InputError
-from ..hardware import keep_freed_memory
+from ..hardware import attention_for_any_length, keep_freed_memory
 from ..hub_upload import open_repository
 from ..inference import adapters
 from ..inference.classifier import EmotionClassifier
@@ -118,6 +118,7 @@ class EmotionTrainer(Trainer):
             loss = loss + self._joint.loss(model, self.args.process_index, self.args.train_batch_size)
         return (loss, outputs) if return_outputs else loss
 
+    @attention_for_any_length()
     def train(self, resume_from_checkpoint: Any = None, **kwargs: Any) -> Any:
         """Train, then merge LoRA, return to fp32 and calibrate: later scores are those of the saved model."""
         self.config.calibration = self.config.thresholds = None

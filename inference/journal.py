@@ -15,6 +15,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
+from ..starters import EARLIER_WEIGHTS
 from .labellers import BACK_END, Labeller
 
 FORMAT_VERSION = 1
@@ -80,7 +81,7 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
                 changed = " and ".join(key for key in identity | saved if saved.get(key) != identity.get(key))
                 advice = "Undo the change to carry on, or pass --overwrite to start again."
                 if "model" in changed or "method" in changed:
-                    advice += " The demux-en of release 0.1 is now --model demux-en-v1."
+                    advice += f" {EARLIER_WEIGHTS}"
                 raise InputError(f"{folder} holds an unfinished job, and its {changed} changed since. {advice}")
             (folder / "scores.bin").unlink(missing_ok=True)
             shutil.rmtree(folder / PROGRESS, ignore_errors=True)

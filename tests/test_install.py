@@ -52,14 +52,22 @@ def test_the_default_model_labels_the_examples(cli):
     assert "SemEval-2018 Task 1 E-c, whose terms apply" in result.err
 
 
-def test_a_job_on_the_first_releases_default_model_carries_on(cli, tmp_path, monkeypatch):
-    weights = (STARTERS / "demux-en-v1" / "adapter.safetensors").read_bytes()
-    assert hashlib.sha256(weights).hexdigest().startswith("c9a3c583bed7e265")  # as 0.1.0 shipped them
+@pytest.mark.parametrize(
+    ("then", "now", "shipped"),
+    [
+        ("demux-en", "demux-en-v1", "c9a3c583bed7e265"),
+        ("demux-en", "demux-en-v2", "614ddd97df027c4b"),
+        ("demux-multi", "demux-multi-v1", "a5813d45668edaaf"),
+    ],
+)
+def test_a_job_on_an_earlier_releases_starter_carries_on(cli, tmp_path, monkeypatch, then, now, shipped):
+    weights = (STARTERS / now / "adapter.safetensors").read_bytes()
+    assert hashlib.sha256(weights).hexdigest().startswith(shipped)
     job = ("predict", "We won!", "--precision", "fp32", "-o", tmp_path / "out.csv")
     fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
-    cli(*job, "-m", "demux-en-v1", status=130)
-    assert "--model demux-en-v1" in cli(*job, status=2).err
-    assert "Carrying on" in cli(*job, "-m", "demux-en-v1").err
+    cli(*job, "-m", now, status=130)
+    assert f"--model {now}" in cli(*job, "-m", then, status=2).err
+    assert "Carrying on" in cli(*job, "-m", now).err
 
 
 @pytest.mark.parametrize("name", starter_names())

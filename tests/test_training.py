@@ -269,7 +269,7 @@ def test_two_processes_count_each_example_once(cli, backbone, tmp_path):
     launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
     options = f"--train_file {EXAMPLE} --validation_file {odd} --use_cpu --ddp_backend gloo --num_train_epochs 2"
     options += " --per_device_train_batch_size 8 --per_device_eval_batch_size 8 --learning_rate 3e-3"
-    options += f" --joint_data {EXAMPLE} --balance 0.5"
+    options += f" --joint_data {EXAMPLE} --balance 0.5 --teachers {backbone()} --variations 0"
     script = [ROOT / "run_emotion.py", "--model_name_or_path", backbone(), "--output_dir", tmp_path / "run"]
     run_python(
         "-m",

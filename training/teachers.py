@@ -94,7 +94,8 @@ class Teacher:
 
     def scores(self, train: LabelledTexts, texts: list[str]) -> np.ndarray:
         """[texts, labels]. They are kept in the output folder, as are the training checkpoints, for the next run."""
-        folder = Path(self._run.output_dir) / "teachers" / _digest(self._identity, train.texts, train.gold.tolist())
+        key = _digest(self._identity, train.texts, train.gold.tolist())
+        folder = Path(self._run.output_dir) / "teachers" / f"{Path(self.name).name}-{key}"
         saved = folder / f"{_digest(texts)}.npy"
         if saved.exists():
             return np.load(saved)

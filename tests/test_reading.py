@@ -202,3 +202,18 @@ def test_the_benchmarks_have_their_official_rows():
         (7666, 7),
         (21051, 6),
     ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "last"),
+    [("utf-8", "café"), ("cp1252", "café"), ("utf-16-le", "café"), ("cp1256", "نجحت في الاختبار " * 5 + "اليوم")],
+)
+@pytest.mark.parametrize("before", [30_000, 2**20 - 9, 2**20 - 8, 3 * 2**20])  # also at a block's edges
+def test_an_accent_after_much_plain_text_is_read_right(save, encoding, last, before):
+    plain = ("so happy " * 99 + "today\n") * (before // 897) + "x" * (before % 897 - 1) + "\n"
+    assert cells(save("late.csv", f"text\n{plain}{last}\n".encode(encoding)))[-1] == [last]
+
+
+def test_a_late_damaged_byte_is_named_by_its_line(save):
+    with pytest.raises(InputError, match="line 200003"):
+        cells(save("late.csv", ("text\n" + "so happy\n" * 200_000 + "café 🎉 déjà\n").encode() + b"\xff\n"))

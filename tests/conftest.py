@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,6 +52,23 @@ def fail_at_fsync(monkeypatch, number, error):
     monkeypatch.setattr("os.fsync", fsync)
 
 
+@contextmanager
+def interrupted_at_step(monkeypatch, step):
+    def interrupt(self, args, state, control, **kwargs):
+        if state.global_step == step:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("transformers.TrainerCallback.on_step_begin", interrupt)
+        yield
+
+
+def scores(folder, texts=TEXTS, labels=None):
+    from demux_memo import EmotionClassifier
+
+    return EmotionClassifier.from_pretrained(folder, precision="fp32").predict(texts, labels).scores
+
+
 @pytest.fixture
 def many(tmp_path):
     pd.DataFrame({"n": range(5000), "text": [f"{TEXTS[at % 40]} {at}" for at in range(5000)]}).to_csv(
@@ -93,6 +111,17 @@ def cli(capsys):
         out, err = capsys.readouterr()
         assert actual == status, err
         return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def train(cli, backbone, tmp_path):
+    def run(*arguments, name="run", status=0):
+        common = ["--model_name_or_path", backbone(), "--train_file", EXAMPLE, "--num_train_epochs", 2]
+        return cli(
+            "train", *common, "--learning_rate", 3e-3, "--output_dir", tmp_path / name, *arguments, status=status
+        )
 
     return run
 

@@ -4,19 +4,9 @@ import shutil
 import datasets
 import numpy as np
 import pytest
-from conftest import EXAMPLE, LABELS, POSTS, TEXTS
-from transformers import TrainerCallback
+from conftest import EXAMPLE, LABELS, POSTS, TEXTS, interrupted_at_step, scores
 
-from demux_memo import EmotionClassifier, EmotionTrainer
-
-
-@pytest.fixture
-def train(cli, backbone, tmp_path):
-    def run(*arguments, name="run", status=0):
-        common = ["--model_name_or_path", backbone(), "--train_file", EXAMPLE, "--num_train_epochs", 1]
-        return cli("train", *common, "--output_dir", tmp_path / name, *arguments, status=status)
-
-    return run
+from demux_memo import EmotionTrainer
 
 
 @pytest.fixture
@@ -33,10 +23,6 @@ def trained_on(monkeypatch):
     return seen
 
 
-def scores(folder, texts=TEXTS):
-    return EmotionClassifier.from_pretrained(folder, precision="fp32").predict(texts, LABELS).scores
-
-
 def test_a_model_learns_its_teachers_scores_for_unlabelled_text(train, checkpoint, tmp_path):
     datasets.Dataset.from_list(POSTS[:8]).to_json(few := tmp_path / "few.jsonl")
     options = ["--train_file", few, "--validation_file", few, "--labels", *LABELS, "--local_loss", "none"]
@@ -44,14 +30,17 @@ def test_a_model_learns_its_teachers_scores_for_unlabelled_text(train, checkpoin
     options += ["--save_strategy", "no", "--bf16", "false"]
     train(*options, name="alone")
     train(*options, "--teachers", checkpoint, "--more_text", EXAMPLE, "--variations", 0)
-    taught, alone = (np.abs(scores(tmp_path / name) - scores(checkpoint))[8:].mean() for name in ("run", "alone"))
+    taught, alone = (
+        np.abs(scores(tmp_path / name, TEXTS, LABELS) - scores(checkpoint, TEXTS, LABELS))[8:].mean()
+        for name in ("run", "alone")
+    )
     assert taught < alone / 2
 
 
 def test_targets_are_the_teachers_mean_and_half_gold_in_labelled_rows(train, checkpoint, student, trained_on, tmp_path):
     train("--teachers", checkpoint, student, "--labels", *reversed(LABELS), "--variations", 2)
     [rows] = trained_on
-    expected = (scores(checkpoint, rows.texts) + scores(student, rows.texts))[:, ::-1] / 2
+    expected = (scores(checkpoint, rows.texts, LABELS) + scores(student, rows.texts, LABELS))[:, ::-1] / 2
     gold = {post["text"]: [label in post["labels"] for label in rows.names] for post in POSTS}
     expected[:36] = (expected[:36] + [gold[text] for text in rows.texts[:36]]) / 2
     assert len(rows) > 2 * 36
@@ -75,13 +64,7 @@ def test_a_teacher_resumes_and_is_trained_again_only_if_it_changed(train, backbo
     base = shutil.copytree(backbone(), tmp_path / "my base")
     options = ("--learning_rate", 3e-3, "--teachers", f"{base} --learning_rate 3e-3 --lora_rank 2")
     train(*options, name="whole")
-
-    def interrupt(self, args, state, control, **kwargs):
-        if state.global_step == 5:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(TrainerCallback, "on_step_begin", interrupt)
+    with interrupted_at_step(monkeypatch, 5):
         train(*options, status=130)
     train(*options, "--resume_from_checkpoint", "last")
     np.testing.assert_allclose(scores(tmp_path / "run"), scores(tmp_path / "whole"), atol=1e-5)

@@ -6,29 +6,13 @@ import datasets
 import numpy as np
 import pytest
 import torch
-from conftest import EXAMPLE, LABELS, POSTS, ROOT, TEXTS, run_python
+from conftest import EXAMPLE, LABELS, POSTS, ROOT, TEXTS, interrupted_at_step, run_python, scores
 from safetensors.torch import load_file, save_file
 from scipy.special import expit
-from transformers import TrainerCallback
 
 from demux_memo import EmotionClassifier, EmotionTrainer, EmotionTrainingArguments, InputError, build_model
 
 DATASET = datasets.Dataset.from_list(POSTS)
-
-
-@pytest.fixture
-def train(cli, backbone, tmp_path):
-    def run(*arguments, name="run", status=0):
-        common = ["--model_name_or_path", backbone(), "--train_file", EXAMPLE, "--num_train_epochs", 2]
-        return cli(
-            "train", *common, "--learning_rate", 3e-3, "--output_dir", tmp_path / name, *arguments, status=status
-        )
-
-    return run
-
-
-def scores(folder):
-    return EmotionClassifier.from_pretrained(folder, precision="fp32").predict(TEXTS).scores
 
 
 def record(folder):
@@ -100,13 +84,7 @@ def test_the_seed_decides_the_run(train, tmp_path):
 def test_a_resumed_run_ends_like_an_unbroken_one(train, tmp_path, monkeypatch, extra):
     options = ("--num_train_epochs", 4, "--metric_for_best_model", "loss", *extra)
     train(*options, name="whole")
-
-    def interrupt(self, args, state, control, **kwargs):
-        if state.global_step == 5:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(TrainerCallback, "on_step_begin", interrupt)
+    with interrupted_at_step(monkeypatch, 5):
         train(*options, status=130)
     assert "not empty" in train(*options, status=2).err
     train(*options, "--resume_from_checkpoint", "last")

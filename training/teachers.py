@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 import shlex
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class Teachers:
             raise InputError("--more_text and --variations make texts for teachers to label. Pass --teachers.")
         if (data.variations or 0) < 0:
             raise InputError("variations must not be negative.")
-        self.members = [Teacher(description, data, labels, args) for description in data.teachers or []]
+        self.members = [_teacher(description, data, labels, args) for description in data.teachers or []]
         self._variations, self._seed, self._test = data.variations, args.seed, test.texts if test else []
         reading = (data.language or ["en"], data.data_dir, data.text_column)
         self._more, self._sources = read_more_texts(data.more_text or [], *reading)
@@ -73,35 +74,23 @@ class Teachers:
         return LabelledTexts(texts, train.names, targets, np.arange(len(texts)), model_labelled=True)
 
 
-class Teacher:
-    """A model's name, and perhaps flags. Unless it is an emotion model without flags, it is trained first."""
+class Teacher(ABC):
+    """`identity` changes with anything, other than the training rows, that changes its scores."""
 
-    def __init__(self, description: str, data: DataOptions, labels: list[str], run: EmotionTrainingArguments) -> None:
-        self.name, *flags = re.split(r"\s+(?=--|@)", description.strip(), maxsplit=1)  # a path may hold spaces
-        self._data, self._run = data, run
-        self._options: list[Any] = []
-        if flags or not is_emotion_model(saved_config(self.name)):
-            self._options = self._parse("".join(flags))
-            self.record = self._trainer(labels, None).config.training_record
-        else:
-            finished = EmotionClassifier.from_pretrained(self.name, "cpu")
-            finished.choose_labels(labels)
-            self.record = finished.settings.record
-        folder = Path(self.name).expanduser() if self._options else checkpoint_folder(self.name)
-        self._identity = [self.name, checkpoint_digest(folder) if folder.is_dir() else None, labels]
-        if self._options:
-            self._identity += [self._flags, data.language]
+    record: dict[str, Any]
+    identity: list[Any]
+
+    def __init__(self, name: str, run: EmotionTrainingArguments) -> None:
+        self.name, self._run = name, run
 
     def scores(self, train: LabelledTexts, texts: list[str]) -> np.ndarray:
         """[texts, labels]. They are kept in the output folder, as are the training checkpoints, for the next run."""
-        key = _digest(self._identity, train.texts, train.gold.tolist())
+        key = _digest(self.identity, train.names, train.texts, train.gold.tolist())
         folder = Path(self._run.output_dir) / "teachers" / f"{Path(self.name).name}-{key}"
         saved = folder / f"{_digest(texts)}.npy"
         if saved.exists():
             return np.load(saved)
-        teacher = (
-            self._trained(train, folder) if self._options else EmotionClassifier(self.name, None, self._run.device)
-        )
+        teacher = self._classifier(train, folder)
         logger.info("The teacher %s labels %s texts.", self.name, f"{len(texts):,}")
         scores = teacher.predict(texts, None if teacher.labels == train.names else train.names).scores
         if self._run.should_save:
@@ -110,28 +99,61 @@ class Teacher:
             publish(draft, saved)
         return scores
 
-    def _parse(self, flags: str) -> list[Any]:
-        defaults = f"--num_train_epochs {EPOCHS} --seed {self._run.seed}".split()
-        shared = [f"--{name}={value}" for name in _SHARED_FLAGS if (value := getattr(self._run, name)) is not None]
+    @abstractmethod
+    def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier: ...
+
+
+class FinishedTeacher(Teacher):
+    """An emotion model, as it is."""
+
+    def __init__(self, name: str, labels: list[str], run: EmotionTrainingArguments) -> None:
+        super().__init__(name, run)
+        self._source = checkpoint_folder(name)
+        classifier = EmotionClassifier.from_pretrained(self._source, "cpu")
+        classifier.choose_labels(labels)
+        self.record, self.identity = classifier.settings.record, [name, checkpoint_digest(self._source)]
+
+    def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier:
+        return EmotionClassifier(self._source, None, self._run.device)
+
+
+class NewTeacher(Teacher):
+    """A model that is first trained on the run's rows, with flags of its own."""
+
+    def __init__(
+        self, name: str, flags: str, data: DataOptions, labels: list[str], run: EmotionTrainingArguments
+    ) -> None:
+        super().__init__(name, run)
+        shared = [f"--{flag}={value}" for flag in _SHARED_FLAGS if (value := getattr(run, flag)) is not None]
+        named = ["--model_name_or_path", name, "--output_dir", str(run.output_dir)]
         try:
-            self._flags = expand_files([*defaults, *shlex.split(flags)])
-            named = ["--model_name_or_path", self.name, "--output_dir", str(self._run.output_dir)]
-            return parse_flags([*self._flags, *shared, *named], ModelOptions, EmotionTrainingArguments)
+            own = expand_files(["--num_train_epochs", str(EPOCHS), "--seed", str(run.seed), *shlex.split(flags)])
+            self._model, self._args = parse_flags([*own, *shared, *named], ModelOptions, EmotionTrainingArguments)
         except ValueError as error:
-            raise InputError(f"In the teacher {self.name}: {error}") from error
+            raise InputError(f"In the teacher {name}: {error}") from error
+        self._data, source = data, Path(name).expanduser()
+        self.record = self._trainer(labels, None).config.training_record
+        self.identity = [name, checkpoint_digest(source) if source.is_dir() else None, own, data.language]
 
     def _trainer(self, labels: list[str], train: LabelledTexts | None) -> EmotionTrainer:
-        options, args = self._options
-        set_seed(args.seed)
-        model, tokenizer = model_for_run(options, self._data, labels)
-        return EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=train)
+        set_seed(self._args.seed)
+        model, tokenizer = model_for_run(self._model, self._data, labels)
+        return EmotionTrainer(model, self._args, processing_class=tokenizer, train_dataset=train)
 
-    def _trained(self, train: LabelledTexts, folder: Path) -> EmotionClassifier:
+    def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier:
         logger.info("Training the teacher %s.", self.name)
-        self._options[1].output_dir = str(folder)
+        self._args.output_dir = str(folder)
         trainer = self._trainer(train.names, train)
         trainer.train(last_checkpoint(folder))
         return EmotionClassifier(trainer.model, trainer.processing_class, trainer.args.device)
+
+
+def _teacher(description: str, data: DataOptions, labels: list[str], run: EmotionTrainingArguments) -> Teacher:
+    """From a model's name, and perhaps flags."""
+    name, *flags = re.split(r"\s+(?=--|@)", description.strip(), maxsplit=1)  # a path may hold spaces
+    if not flags and is_emotion_model(saved_config(name)):
+        return FinishedTeacher(name, labels, run)
+    return NewTeacher(name, "".join(flags), data, labels, run)
 
 
 def _digest(*parts: Any) -> str:

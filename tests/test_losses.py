@@ -43,7 +43,7 @@ def by_the_equations(logits, labels, states, group, form, c, prior, alpha=0.2, b
             for i, j in ((i, j) for i, j in product(members, members) if i > j):
                 distance = -cosine_similarity(h[i], h[j], dim=0) if form == "cosine" else (sign * (r[i] + r[j])).exp()
                 share = 1 / size**2 if form == "experiments" else 2 / (size**2 - size)
-                intra += (1 if c is None else c[i, j]) * distance * share / 2
+                intra += (1 if c is None else c[i, j]) * distance * share / (2 if present and absent else 1)
 
         local = {"inter": inter, "intra": intra, "both": (inter + intra) / 2}.get(group)
         total += bce if local is None else (1 - alpha) * bce + alpha * local

@@ -87,7 +87,8 @@ def local_loss(
     if group in ("inter", "both"):
         terms.append(inter())
     if group in ("intra", "both"):
-        terms.append((intra(absent, 1) + intra(present, -1)) / 2)
+        groups = absent.any(1).float() + present.any(1).float()  # [batch]: the mean is over those that have a label
+        terms.append((intra(absent, 1) + intra(present, -1)) / groups.clamp(min=1))
     return torch.stack(terms).mean()
 
 

@@ -22,11 +22,11 @@ _HOMES = {
     "MemoModel": "registration",
     "StudentOptions": "training.options",
     "build_model": "training.build",
-    "distill": "training.distillation",
-    "load_goemotions": "corpora.goemotions",
-    "load_isear": "corpora.single_label",
-    "load_semeval": "corpora.semeval",
-    "load_tec": "corpora.single_label",
+    "distill": "training.distillation.run",
+    "load_goemotions": "corpora.benchmarks.goemotions",
+    "load_isear": "corpora.benchmarks.single_label",
+    "load_semeval": "corpora.benchmarks.semeval",
+    "load_tec": "corpora.benchmarks.single_label",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,7 @@ from common import arguments
 
 from demux_memo import load_semeval
 from demux_memo.cli.main import main
-from demux_memo.corpora.semeval import load_valence
+from demux_memo.corpora.benchmarks.semeval import load_valence
 from demux_memo.normalization import normalize
 
 

@@ -18,9 +18,9 @@ from training_speed import compare_training
 from transformers import logging, pipeline
 
 from demux_memo import EmotionClassifier, load_goemotions, load_semeval, load_tec
+from demux_memo.analysis.metrics import summary
 from demux_memo.corpora.labels import from_dataset
 from demux_memo.inference.agreement import agreement
-from demux_memo.inference.scoring import summary
 
 Contender = tuple[Callable[[list[str]], Any], int]  # and by how much to cut the texts, since some are slow
 

@@ -11,8 +11,8 @@ from regularisers import tuned_decisions
 from scipy.special import logit
 
 from demux_memo import EmotionClassifier, load_semeval
+from demux_memo.analysis.metrics import summary
 from demux_memo.corpora.labels import from_dataset
-from demux_memo.inference.scoring import summary
 
 if __name__ == "__main__":
     args = arguments(__doc__, run="runs/demux-en")

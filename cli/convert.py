@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _sentiment_column(table: Any, name: str | None) -> str:
     from ..conversion.sentiment import SENTIMENT_NAMES
-    from ..corpora.columns import listing, named_column, obvious_column
+    from ..corpora.tables.columns import listing, named_column, obvious_column
 
     found = [named_column(table.columns, name)] if name else obvious_column(table.columns, SENTIMENT_NAMES)
     if len(found) != 1:

@@ -12,6 +12,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..hub_cards.demo import launch
+    from ..apps.demo import launch
 
     launch(options.load_classifier(args), args.host, args.port)

@@ -34,13 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..corpora.benchmarks import load_benchmark
+    from ..analysis.gold import gold_for
+    from ..corpora.benchmarks.catalog import load_benchmark
     from ..corpora.labels import from_dataset
-    from ..corpora.reading import ReadOptions, read_table
-    from ..inference.evaluation import gold_for
-    from ..inference.export import check_folder
-    from ..training.distillation import distill
-    from ..training.transfer import read_more_texts, table_texts
+    from ..corpora.tables.reading import ReadOptions, read_table
+    from ..hub_cards.export import check_folder
+    from ..training.distillation.run import distill
+    from ..training.distillation.texts import read_more_texts, table_texts
 
     if args.dataset and args.input:
         raise InputError("Pass --input or --dataset, not both.")

@@ -15,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..inference.evaluation import evaluate_scores, gold_for
-    from ..inference.scoring import METRICS
+    from ..analysis.gold import evaluate_scores, gold_for
+    from ..analysis.metrics import METRICS
     from .display import print_jsonl, print_table
 
     with options.open_input(args) as (table, _):

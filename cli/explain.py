@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..corpora.columns import as_text
+    from ..corpora.tables.columns import as_text
     from .display import print_jsonl
 
     with options.open_input(args) as (table, _):

@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..hub_cards.export import check_folder, export
     from ..inference.classifier import EmotionClassifier
-    from ..inference.export import check_folder, export
 
     check_folder(args.output, args.overwrite)
     export(EmotionClassifier.from_pretrained(args.model, "cpu", "fp32"), args.output, args.format, args.repo_id)

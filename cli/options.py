@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..corpora.reading import FORMATS, ReadOptions, read_table
-from ..corpora.table import Table, table_of
+from ..corpora.tables.reading import FORMATS, ReadOptions, read_table
+from ..corpora.tables.table import Table, table_of
 from ..errors import InputError
-from ..inference.precisions import PRECISIONS
+from ..inference.backends.precisions import PRECISIONS
 from ..starters import DEFAULT_MODEL
 
 logger = logging.getLogger(__name__)
@@ -101,7 +101,7 @@ def load_classifier(args: argparse.Namespace) -> Any:
 
 def make_job(args: argparse.Namespace, table: Table, source: Path | None) -> Any:
     """The `Job` that the input and output flags describe."""
-    from ..inference.jobs import Job
+    from ..jobs.file import Job
 
     column = table.text_column(args.text_column)
     return Job(table, column, args.output, source, args.overwrite, args.prefix, not args.no_escape)

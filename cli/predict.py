@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..corpora.reading import FORMATS
+from ..corpora.tables.reading import FORMATS
 from ..errors import InputError
 from . import options
 
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..inference.labellers import ClassifierLabeller
+    from ..jobs.labellers import ClassifierLabeller
     from .display import deliver
 
     if args.workers is None and (args.ray_address or args.gpus_per_worker):
@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _label_folder(args: argparse.Namespace) -> None:
-    from ..inference.cluster import RayRunner
-    from ..inference.folders import FileLabeller, label_folder
+    from ..jobs.folder import FileLabeller, label_folder
+    from ..jobs.ray_cluster import RayRunner
 
     if args.output is None:
         raise InputError(f"{args.input} is a folder. Name a folder for the results, with --output.")

@@ -17,8 +17,8 @@ def run(args: argparse.Namespace) -> None:
 
     token = require_token(None)
 
+    from ..hub_cards.export import push
     from ..inference.classifier import EmotionClassifier
-    from ..inference.export import push
 
     classifier = EmotionClassifier.from_pretrained(args.model, "cpu", "fp32")
     kind = "space" if args.space else "hub"

@@ -24,13 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..corpora.columns import named_column
+    from ..analysis.gold import gold_for
+    from ..analysis.grouping import group_rows
+    from ..analysis.report import render_report
     from ..corpora.labels import NoLabelsError
-    from ..inference.evaluation import gold_for
-    from ..inference.grouping import group_rows
-    from ..inference.jobs import check_output
-    from ..inference.journal import publish
-    from ..inference.report import render_report
+    from ..corpora.tables.columns import named_column
+    from ..jobs.file import check_output
+    from ..jobs.journal import publish
 
     with options.open_input(args) as (table, source):
         check_output(args.output, source, args.overwrite)
@@ -59,8 +59,8 @@ def _scores(args: argparse.Namespace, table: Any, column: str) -> tuple[dict[str
     import numpy as np
 
     from ..corpora.scored import read_all_scores, scored_labels
-    from ..inference.jobs import Job
-    from ..inference.labellers import ClassifierLabeller
+    from ..jobs.file import Job
+    from ..jobs.labellers import ClassifierLabeller
     from ..prompts import EMOTIONS
 
     labels = scored_labels(table, args.prefix)

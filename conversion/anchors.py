@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..inference.adapters import weights_digest
-from ..inference.backbones import load_backbone
-from ..inference.batching import in_input_order, length_batches
-from ..inference.eager import batch_tokens, cast_weights, choose_runtime, to_device
+from ..checkpoints.lora import weights_digest
+from ..checkpoints.pretrained import load_backbone
+from ..inference.backends.batching import in_input_order, length_batches
+from ..inference.backends.pytorch import batch_tokens, cast_weights, choose_runtime, to_device
 from ..tokenization_emo import EmoTokenizer
 from .taxonomy import Emotion
 

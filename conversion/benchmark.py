@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..corpora.semeval import load_semeval, load_valence
-from ..corpora.single_label import load_isear, load_tec
-from ..inference import scoring
+from ..analysis import metrics
+from ..corpora.benchmarks.semeval import load_semeval, load_valence
+from ..corpora.benchmarks.single_label import load_isear, load_tec
 from ..prompts import EMOTIONS
 from .supervised import TO_EKMAN
 from .taxonomy import ekman
@@ -67,7 +67,7 @@ def score(decisions: np.ndarray, gold: np.ndarray) -> dict[str, Any]:
     """
     hits = decisions & gold
     truth = np.where(hits.any(1, keepdims=True), hits, np.eye(len(LABELS), dtype=bool)[gold.argmax(1)])
-    per_label = scoring.per_label(decisions, truth, LABELS)
+    per_label = metrics.per_label(decisions, truth, LABELS)
     return {
         "weighted_f1": sum(row["f1"] * row["support"] for row in per_label.values()) / len(gold),
         "per_label": per_label,

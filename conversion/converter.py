@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..corpora.table import Row
+from ..corpora.tables.table import Row
 from ..errors import InputError
-from ..inference.batching import as_texts, map_distinct
-from ..inference.labellers import BACK_END, Labeller
+from ..inference.backends.batching import as_texts, map_distinct
 from ..inference.predictions import Prediction, Predictions
+from ..jobs.labellers import BACK_END, Labeller
 from .sentiment import SentimentScale
 from .taxonomy import ekman, read_emotions
 

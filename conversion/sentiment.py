@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ..corpora.columns import is_blank, listing, simplify
+from ..corpora.tables.columns import is_blank, listing, simplify
 from ..errors import InputError
 
 SENTIMENT_NAMES = ("sentiment", "polarity", "valence", "rating", "stars", "label", "intensity_class", "sentiment_label")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..inference.classifier import EmotionClassifier
-from ..inference.labellers import ClassifierLabeller
+from ..jobs.labellers import ClassifierLabeller
 from .taxonomy import Emotion
 
 # The paper's Table 2, for SemEval's labels, and other names of Ekman's emotions.

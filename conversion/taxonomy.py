@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..corpora.columns import is_blank, named_column, obvious_column
 from ..corpora.labels import split_names
-from ..corpora.reading import ReadOptions, read_table
+from ..corpora.tables.columns import is_blank, named_column, obvious_column
+from ..corpora.tables.reading import ReadOptions, read_table
 from ..errors import InputError
 from ..prompts import MAX_LABELS
 from .sentiment import SentimentScale

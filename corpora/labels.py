@@ -11,8 +11,8 @@ import numpy as np
 from ..errors import InputError
 from ..normalization import check_length
 from ..prompts import EMOTIONS
-from .columns import as_text, is_blank, listing, named_column, obvious_column, simplify
-from .table import Table
+from .tables.columns import as_text, is_blank, listing, named_column, obvious_column, simplify
+from .tables.table import Table
 
 logger = logging.getLogger(__name__)
 

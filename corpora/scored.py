@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..errors import InputError
-from .columns import is_blank
 from .labels import split_names
-from .table import Row, Table
+from .tables.columns import is_blank
+from .tables.table import Row, Table
 
 
 def scored_labels(table: Table, prefix: str = "") -> list[str]:

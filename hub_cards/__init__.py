@@ -1,1 +1,1 @@
-"""What goes into a Hub repository beside the weights."""
+"""What goes to the Hub: cards, exports and the Endpoint handler."""

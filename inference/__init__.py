@@ -1,1 +1,1 @@
-"""The predictor, file jobs, export and explanations."""
+"""From text to scores."""

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .scoring import row_jaccard
-
 MOST_SCORE_DIFFERENCE = 0.01
 LEAST_EQUAL_DECISIONS = 0.99
 MOST_JACCARD_DIFFERENCE = 0.003
@@ -26,6 +24,12 @@ class Agreement(NamedTuple):
             and self.equal_decisions >= LEAST_EQUAL_DECISIONS
             and abs(self.jaccard_difference) <= MOST_JACCARD_DIFFERENCE
         )
+
+
+def row_jaccard(predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    """Intersection over union for each text. Two empty sets score 1."""
+    union = (predicted | gold).sum(-1)
+    return np.where(union == 0, 1.0, (predicted & gold).sum(-1) / np.maximum(union, 1))
 
 
 def agreement(scores: np.ndarray, exact: np.ndarray, cutoffs: list[float], gold: np.ndarray | None = None) -> Agreement:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from ..corpora.columns import listing
-from ..corpora.credits import terms_of
+from ..corpora.benchmarks.credits import terms_of
+from ..corpora.tables.columns import listing
 from ..errors import InputError
 from ..prompts import Prompt, demux_prompt
 from ..starters import DEFAULT_MODEL
-from .backend import Backend, Tokens
-from .backends import Backends, work_of
-from .batching import as_texts, map_distinct
-from .label_sets import LabelSpec, parse_labels
+from .backends.base import Backend, Tokens
+from .backends.batching import as_texts, map_distinct
+from .backends.select import Backends, work_of
+from .labels import LabelSpec, parse_labels
 from .predictions import Prediction, Predictions
 
 if TYPE_CHECKING:

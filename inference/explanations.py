@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from captum.attr import ShapleyValueSampling
 
-from ..corpora.columns import is_blank
+from ..corpora.tables.columns import is_blank
 from ..errors import InputError
-from .label_sets import LabelSpec
+from .labels import LabelSpec
 from .predictions import Prediction
 
 MAX_LENGTH = 10_000  # characters

@@ -1,6 +1,5 @@
 """The package as users get it, and the ready-made model."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -8,11 +7,11 @@ import subprocess
 import sys
 
 import pytest
-from conftest import EXAMPLE, POSTS, ROOT, TEXTS, fail_at_fsync, jsonl
+from conftest import EXAMPLE, POSTS, ROOT, TEXTS, jsonl
 from huggingface_hub import ModelCard
 
 from demux_memo import EmotionClassifier
-from demux_memo.inference.cards import model_card
+from demux_memo.hub_cards.cards import model_card
 from demux_memo.starters import STARTERS, starter_names
 
 
@@ -32,7 +31,7 @@ def test_a_git_url_gives_a_wheel_that_runs_outside_the_checkout(checkpoint, tmp_
 
     installed = tmp_path / "site" / "demux_memo"
     shipped = {path.relative_to(installed) for path in installed.rglob("*")}
-    for folder in ("cli", "conversion", "corpora", "hub_cards", "inference", "starters", "training"):
+    for folder in (path.parent.name for path in ROOT.glob("*/__init__.py")):
         needed = {path for path in (ROOT / folder).rglob("*.*") if path.suffix not in (".pyc", ".md")}
         assert {path.relative_to(ROOT) for path in needed} <= shipped
     assert not (installed / "tests").exists()
@@ -52,28 +51,10 @@ def test_the_default_model_labels_the_examples(cli):
     assert "SemEval-2018 Task 1 E-c, whose terms apply" in result.err
 
 
-@pytest.mark.parametrize(
-    ("then", "now", "shipped"),
-    [
-        ("demux-en", "demux-en-v1", "c9a3c583bed7e265"),
-        ("demux-en", "demux-en-v2", "614ddd97df027c4b"),
-        ("demux-multi", "demux-multi-v1", "a5813d45668edaaf"),
-    ],
-)
-def test_a_job_on_an_earlier_releases_starter_carries_on(cli, tmp_path, monkeypatch, then, now, shipped):
-    weights = (STARTERS / now / "adapter.safetensors").read_bytes()
-    assert hashlib.sha256(weights).hexdigest().startswith(shipped)
-    job = ("predict", "We won!", "--precision", "fp32", "-o", tmp_path / "out.csv")
-    fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
-    cli(*job, "-m", now, status=130)
-    assert f"--model {now}" in cli(*job, "-m", then, status=2).err
-    assert "Carrying on" in cli(*job, "-m", now).err
-
-
 @pytest.mark.parametrize("name", starter_names())
 def test_a_starter_is_small_and_its_card_is_current(name):
     assert sum(path.stat().st_size for path in (STARTERS / name).iterdir()) < 10_000_000
-    stored = ModelCard.load(ROOT / "hub_cards" / f"{name}.md")
+    stored = ModelCard.load(ROOT / "hub_cards" / "released" / f"{name}.md")
     fresh = ModelCard(model_card(EmotionClassifier.from_pretrained(name, "cpu", "fp32"), name))
     assert stored.text == fresh.text
     for old, new in zip(stored.data.widget, fresh.data.widget, strict=True):

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from demux_memo.prompts import EMOTIONS, WORDINGS
 
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert", "mpnet")
-SIZES = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
 
 
 def save_backbone(family, folder, texts):
@@ -43,7 +43,7 @@ def save_backbone(family, folder, texts):
     tokens = {"cls_token": cls, "pad_token": pad, "sep_token": sep, "unk_token": unk, "mask_token": mask}
     transformers.TokenizersBackend(tokenizer_object=tokenizer, **tokens).save_pretrained(folder)
 
-    sizes = {"dim": 32, "n_layers": 1, "n_heads": 2, "hidden_dim": 64} if family == "distilbert" else dict(SIZES)
+    sizes = {"dim": 32, "n_layers": 2, "n_heads": 2, "hidden_dim": 64} if family == "distilbert" else dict(SIZES)
     if family == "modernbert":
         sizes |= {"bos_token_id": 0, "eos_token_id": 2, "cls_token_id": 0, "sep_token_id": 2}
     if angled:

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from transformers import PreTrainedConfig
 
-from ..corpora.columns import listing, simplify
-from ..corpora.credits import CREDITS
+from ..checkpoints.load import load_checkpoint
+from ..checkpoints.pretrained import load_backbone, loading_model
+from ..checkpoints.settings import most_positions
+from ..corpora.benchmarks.credits import CREDITS
+from ..corpora.tables.columns import listing, simplify
 from ..errors import InputError
-from ..inference.backbones import load_backbone, loading_model
-from ..inference.loading import load_checkpoint
-from ..inference.settings import most_positions
 from ..prompts import MAX_LABELS, WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
 from ..starters import STARTERS, starter_names

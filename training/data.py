@@ -7,13 +7,13 @@ from typing import Any
 import datasets
 import numpy as np
 
-from ..corpora.benchmarks import load_benchmark
-from ..corpora.columns import listing, simplify
+from ..corpora.benchmarks.catalog import load_benchmark
 from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
 from ..corpora.overlap import text_key, unseen
-from ..corpora.reading import ReadOptions, read_table
 from ..corpora.scored import read_all_scores, scored_labels
-from ..corpora.table import Table
+from ..corpora.tables.columns import listing, simplify
+from ..corpora.tables.reading import ReadOptions, read_table
+from ..corpora.tables.table import Table
 from ..errors import InputError, explaining
 from .options import DataOptions
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..analysis.metrics import label_correlation
 from ..errors import InputError
-from ..inference.scoring import label_correlation
 
 _WHEEL = ("fear", "submission", "trust", "love", "joy", "optimism", "anticipation", "aggressiveness", "anger",
           "contempt", "disgust", "remorse", "sadness", "disapproval", "surprise", "awe")  # fmt: skip

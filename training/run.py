@@ -9,17 +9,17 @@ from typing import Any
 
 from transformers import set_seed
 
+from ..analysis.metrics import log_metrics
 from ..corpora.labels import LabelledTexts
 from ..errors import InputError
-from ..inference.journal import publish
-from ..inference.scoring import log_metrics
+from ..jobs.journal import publish
 from .arguments import EmotionTrainingArguments
 from .build import model_for_run
 from .data import apart_from, load_splits
+from .distillation.teachers import Teachers
 from .flags import parse_flags
 from .options import DataOptions, ModelOptions, RunOptions
 from .resuming import RESULTS, check_output, checkpoint_to_resume, remove_run
-from .teachers import Teachers
 from .trainer import EmotionTrainer
 
 logger = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ import torch
 from scipy.special import expit
 from transformers import EarlyStoppingCallback, EvalPrediction, Trainer
 
+from ..checkpoints import lora
 from ..corpora.labels import LabelledTexts, from_dataset
 from ..errors import InputError
 from ..hardware import attention_for_any_length, keep_freed_memory
+from ..hub_cards.export import push, write_hub_files
 from ..hub_upload import open_repository
-from ..inference import adapters
 from ..inference.classifier import EmotionClassifier
-from ..inference.export import push, write_hub_files
 from ..prompts import text_room
 from .arguments import EmotionTrainingArguments
 from .calibration import fit_calibration, fit_thresholds
@@ -82,7 +82,7 @@ class EmotionTrainer(Trainer):
                 raise InputError("save_adapter needs a plain encoder to start from, not a demux-memo checkpoint.")
             self._adapter_settings = {
                 "backbone": model.backbone_name,
-                "weights_digest": adapters.weights_digest(model.encoder),
+                "weights_digest": lora.weights_digest(model.encoder),
                 "rank": args.lora_rank,
                 "normalization": processing_class.normalization,
             }
@@ -92,7 +92,7 @@ class EmotionTrainer(Trainer):
             use_quick_dropout(model)
         if args.lora_rank:
             torch.manual_seed(args.seed)
-            model = adapters.add_lora(model, args.lora_rank)
+            model = lora.add_lora(model, args.lora_rank)
         super().__init__(
             model,
             args,
@@ -128,7 +128,7 @@ class EmotionTrainer(Trainer):
             result = super().train(resume_from_checkpoint, **kwargs)
         model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
         if hasattr(model, "peft_config"):
-            model, self._adapter = adapters.merge_lora(model)
+            model, self._adapter = lora.merge_lora(model)
         self.model = self.model_wrapped = model
         if np.any(self._shift):
             self.config.calibration = {"scale": [1.0] * self.config.num_labels, "bias": self._shift.tolist()}
@@ -266,4 +266,4 @@ class EmotionTrainer(Trainer):
             folder = Path(output_dir or self.args.output_dir)
             (folder / "training_args.bin").unlink()  # a pickle, with local paths and the Hub token
             if self._adapter and self.args.save_adapter:
-                adapters.save_adapter(folder / "adapter", self.config, self._adapter, self._adapter_settings)
+                lora.save_adapter(folder / "adapter", self.config, self._adapter, self._adapter_settings)

@@ -1,0 +1,1 @@
+"""What the labels say: metrics, gold labels and reports."""

@@ -1,0 +1,123 @@
+"""Adapters: LoRA matrices and a head in half precision, which become a checkpoint once merged into their backbone."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from ..errors import InputError
+from ..registration import MODELS, EmoTokenizer
+from .locate import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from .pretrained import load_backbone
+from .stock import add_vocabulary, head_modules, load_student_backbone
+
+logger = logging.getLogger(__name__)
+
+
+def weights_digest(module: torch.nn.Module, without: Iterable[torch.nn.Module] = ()) -> str:
+    """A hash of the parameters' values. Their names and order, which transformers may change, play no part."""
+    skipped = {weight for part in without for weight in part.parameters()}
+    digests = sorted(
+        hashlib.sha256(weight.detach().cpu().flatten().view(torch.uint8).numpy().data).digest()
+        for weight in module.parameters()
+        if weight not in skipped
+    )
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+class _SplitEmbedding(torch.nn.Module):
+    """Some tokens' rows stand apart, so that training them takes no gradient of the whole table."""
+
+    def __init__(self, table: Any, ids: range) -> None:
+        super().__init__()
+        self.table, self.ids = table, ids
+        self.added_tokens = torch.nn.Embedding.from_pretrained(table.weight[ids.start : ids.stop].detach().clone())
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        rows = (ids - self.ids.start).clamp(0, len(self.ids) - 1)
+        return torch.where((rows + self.ids.start == ids)[..., None], self.added_tokens(rows), self.table(ids))
+
+    def joined(self) -> Any:
+        self.table.weight.data[self.ids.start : self.ids.stop] = self.added_tokens.weight.data
+        return self.table
+
+
+def add_lora(model: Any, rank: int, added_tokens: range = range(0)) -> Any:
+    """Wrap a model so that only its head, LoRA matrices on the encoder's linear layers and added tokens are trained."""
+    from peft import LoraConfig, get_peft_model  # slow to import
+
+    is_own = model.config.model_type in MODELS
+    encoder = model.encoder if is_own else model.base_model
+    layers = {module for module in encoder.modules() if isinstance(module, torch.nn.Linear)}
+    layers.discard(encoder.get_output_embeddings())  # tied to the input embeddings
+    if is_own:
+        head = ["head.hidden", "head.output"] if hasattr(model, "head") else None
+    else:
+        head = list(head_modules(model))
+        layers -= {layer for module in head_modules(model).values() for layer in module.modules()}
+        if added_tokens:
+            model.set_input_embeddings(_SplitEmbedding(model.get_input_embeddings(), added_tokens))
+            head.append("added_tokens")
+    config = LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules=[name for name, module in model.named_modules() if module in layers],
+        modules_to_save=head,
+    )
+    model.name_or_path = ""  # peft would look this name up on the Hub at each save
+    return get_peft_model(model, config)
+
+
+def merge_lora(wrapped: Any, weights: dict[str, torch.Tensor] | None = None) -> tuple[Any, dict[str, torch.Tensor]]:
+    """The plain model with the adapter merged in, and the adapter. It is rounded first, so both score alike."""
+    from peft import get_peft_model_state_dict, set_peft_model_state_dict
+
+    own = get_peft_model_state_dict(wrapped, save_embedding_layers=False)
+    weights = weights or {key: value.detach().half().cpu() for key, value in own.items()}
+    if weights.keys() != own.keys():
+        raise InputError(f"The adapter does not fit its backbone, at {min(weights.keys() ^ own.keys())}.")
+    set_peft_model_state_dict(wrapped, dict(weights))
+    model = wrapped.merge_and_unload()
+    if isinstance(embedding := model.get_input_embeddings(), _SplitEmbedding):
+        model.set_input_embeddings(embedding.joined())
+    return model.requires_grad_(), weights
+
+
+def save_adapter(folder: Path, config: Any, weights: dict[str, torch.Tensor], settings: dict[str, Any]) -> None:
+    """`settings` holds the `backbone`'s name, its `weights_digest`, the LoRA `rank` and the `normalization`.
+
+    A student's has `replacements` and `added_tokens` in place of the last.
+    """
+    folder.mkdir(exist_ok=True)
+    config.to_json_file(folder / "config.json")
+    save_file(weights, folder / ADAPTER_WEIGHTS)
+    (folder / ADAPTER_SETTINGS).write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+
+
+def merge_adapter(folder: Path) -> tuple[Any, Any]:
+    """The whole model of an adapter's folder, and its tokenizer."""
+    settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
+    saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    logger.info("First use of %s: merging it into %s.", folder.name, settings["backbone"])
+    added = range(0)
+    if saved["model_type"] in MODELS:
+        model_class = MODELS[saved["model_type"]]
+        config = model_class.config_class.from_dict(saved)
+        encoder, tokenizer = load_backbone(settings["backbone"], model_class.encoder_class(config))
+        config.encoder_config = encoder.config
+        model = model_class(config, encoder)
+        digest = weights_digest(model.encoder)
+        tokenizer = EmoTokenizer.from_backbone(tokenizer, settings["normalization"])
+    else:
+        model, tokenizer = load_student_backbone(settings["backbone"], saved)
+        digest = weights_digest(model, without=head_modules(model).values())
+        tokenizer, added = add_vocabulary(model, tokenizer, settings["replacements"], settings["added_tokens"])
+    if digest != settings["weights_digest"]:
+        raise InputError(f"The weights of {settings['backbone']} are not the ones that {folder.name} was trained on.")
+    model, _ = merge_lora(add_lora(model, settings["rank"], added), load_file(folder / ADAPTER_WEIGHTS))
+    return model, tokenizer

@@ -1,0 +1,69 @@
+"""The make-up of a student: a stock `...ForSequenceClassification`, whose tokenizer.json does all the normalising."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from tokenizers import AddedToken, Regex, Tokenizer, normalizers
+from transformers import AutoConfig, AutoModelForSequenceClassification, TokenizersBackend
+
+from .pretrained import LOADING, load_backbone, loading_model
+from .settings import most_positions
+
+MAX_WINDOW = 512
+_OWN_SETTINGS = ("id2label", "label2id", "problem_type", "thresholds", "training_record", "format_version")
+
+
+def load_student_backbone(name: str, settings: dict[str, Any]) -> tuple[Any, Any]:
+    """A pretrained encoder under a new head, and its tokenizer. `settings` are entries of the student's config."""
+    encoder, tokenizer = load_backbone(name)  # refuses what cannot serve
+    wanted = {key: value for key, value in settings.items() if key in _OWN_SETTINGS}
+    layers = settings.get("num_hidden_layers") or settings.get("n_layers") or encoder.config.num_hidden_layers
+    with loading_model(name):
+        config = AutoConfig.from_pretrained(name)
+        config.update(wanted | {"id2label": {int(at): label for at, label in settings["id2label"].items()}})
+        config.num_hidden_layers = min(layers, config.num_hidden_layers)
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[: config.num_hidden_layers]
+        model = AutoModelForSequenceClassification.from_pretrained(name, config=config, **LOADING)
+    model.config.name_or_path = ""  # it may be a local path, and it would be saved with the checkpoint
+    return model, tokenizer
+
+
+def head_modules(model: Any) -> dict[str, torch.nn.Module]:
+    """The parts of a stock classifier that a backbone may lack, by name."""
+    parts = {name: part for name, part in model.named_children() if part is not model.base_model}
+    parts["pooler"] = getattr(model.base_model, "pooler", None)
+    return {name: part for name, part in parts.items() if part is not None and any(True for _ in part.parameters())}
+
+
+def add_vocabulary(
+    model: Any, tokenizer: Any, replacements: Sequence[Sequence[str]], emoji: str
+) -> tuple[TokenizersBackend, range]:
+    """A tokenizer that first makes the replacements and has a token for each emoji; and the new tokens' ids.
+
+    An emoji's embedding starts as the mean of its name's.
+    """
+    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    backend.no_padding()
+    backend.no_truncation()
+    steps = [normalizers.Replace(Regex(pattern), text) for pattern, text in replacements]
+    backend.normalizer = normalizers.Sequence([*steps, *filter(None, [backend.normalizer])])
+    new = [one for one in emoji if backend.token_to_id(one) is None]
+    names = backend.encode_batch([unicodedata.name(one, "symbol").lower() for one in new], add_special_tokens=False)
+    first = backend.get_vocab_size()
+    backend.add_tokens([AddedToken(one, normalized=False) for one in new])
+    ids = range(first, first + len(new))
+    size = max(backend.get_vocab_size(), model.config.vocab_size)
+    table = model.resize_token_embeddings(size, mean_resizing=False).weight.data
+    for at, name in zip(ids, names, strict=True):
+        table[at] = table[name.ids].mean(0)
+    wrapped = TokenizersBackend(
+        tokenizer_object=backend,
+        model_max_length=min(most_positions(model), MAX_WINDOW),
+        model_input_names=["input_ids", "attention_mask"],
+        split_special_tokens=True,
+        **tokenizer.special_tokens_map,
+    )
+    return wrapped, ids

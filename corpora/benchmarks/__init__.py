@@ -1,0 +1,1 @@
+"""The data sets that a command can name."""

@@ -1,0 +1,46 @@
+"""Running a `datasets` builder on a publisher's download, or on the user's folder or zip."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import datasets
+
+from ...errors import InputError, explaining
+
+logger = logging.getLogger(__name__)
+
+
+def locate(data_dir: str | Path | None, name: str, url: str | None) -> Path:
+    """A folder that holds the data set: the user's own, their zip unpacked, or the download unpacked."""
+    if data_dir is not None and not Path(data_dir).expanduser().exists():
+        raise InputError(f"There is no folder or zip {data_dir}.")
+    if data_dir is None and url is None:
+        raise InputError(f"{name} has no public download. Pass the folder that holds it as --data_dir.")
+    source = url if data_dir is None else str(Path(data_dir).expanduser().resolve())
+    if data_dir is not None and Path(str(source)).is_dir():
+        return Path(str(source))
+    with explaining(f"Could not load {name}", f"Get {url} yourself, and pass it as --data_dir."):
+        return Path(datasets.DownloadManager().download_and_extract(source))
+
+
+def find_file(root: Path, name: str) -> Path | None:
+    """The file of this name, at any depth."""
+    return root if root.is_file() and root.name == name else min(root.rglob(name), default=None)
+
+
+def build(builder: Any, official_rows: dict[str, int], **config: Any) -> datasets.DatasetDict:
+    """Build in memory, so that no stale copy can stand in for files that have changed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        instance = builder(cache_dir=scratch, **config)
+        try:
+            instance.download_and_prepare()
+        except datasets.exceptions.DatasetGenerationError as error:
+            raise InputError(str(error.__cause__)) from error
+        splits = instance.as_dataset(in_memory=True)
+    for split, rows in splits.items():
+        if len(rows) != official_rows[split]:
+            message = "%s %s has %d rows, not the official %d, so results will not compare with published ones."
+            logger.warning(message, instance.config.name, split, len(rows), official_rows[split])
+    return splits

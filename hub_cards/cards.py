@@ -1,0 +1,104 @@
+"""Filling the model card's template from a checkpoint's training record."""
+
+import re
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCardData
+from jinja2 import Environment, PackageLoader
+
+from ..analysis.metrics import METRICS
+from ..checkpoints.settings import Settings
+from ..corpora.benchmarks.credits import CREDITS
+from ..inference.classifier import EmotionClassifier
+
+WEAK_F1 = 0.4
+EXAMPLES = {
+    "en": (
+        "I passed my driving test on the first try!",
+        "They cancelled my flight and nobody will tell me why.",
+        "Waiting for the biopsy results, and I can't sleep.",
+    ),
+    "es": ("¡Aprobé el examen de conducir a la primera!", "Cancelaron mi vuelo y nadie me dice por qué."),
+    "ar": ("نجحت في اختبار القيادة من المحاولة الأولى!", "ألغوا رحلتي ولا أحد يخبرني بالسبب."),
+}
+
+
+def requirements(settings: Settings) -> list[str]:
+    """What a checkpoint needs to run without this package."""
+    if settings.is_stock:
+        return ["torch", "transformers"]
+    return ["torch", "transformers>=5.27"] + ["ekphrasis", "wordsegment"] * (settings.normalization == "ekphrasis")
+
+
+def onnx_card(classifier: EmotionClassifier) -> str:
+    """The README of an ONNX export."""
+    return _template("onnx.md.jinja").render(config=classifier.settings, terms=classifier.terms)
+
+
+def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
+    """The README of a Hub repository. The classifier runs the widget's examples, so it should be in fp32."""
+    config = classifier.settings
+    record, name = config.record, repo_id.rpartition("/")[2]
+    languages, used = record.get("languages", ["en"]), record.get("datasets", [])
+    examples = classifier.predict([text for language in languages for text in EXAMPLES[language]])
+    metrics = record.get("metrics", {})
+    split = "test" if "test" in metrics else next(iter(metrics), None)
+    per_label = metrics[split]["per_label"] if split else {}
+
+    credit = CREDITS.get(dataset := record.get("dataset", "own"))
+    results = [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=(credit and credit.hub_id) or dataset,
+            dataset_name=credit.title if credit else dataset,
+            dataset_split=part,
+            metric_type=key,
+            metric_name=title,
+            metric_value=round(scores[key], 4),
+        )
+        for part, scores in metrics.items()
+        for key, title in METRICS.items()
+    ]
+    widget = [
+        {"text": one.text, "output": [{"label": label, "score": round(score or 0, 4)} for label, score in ranked]}
+        for one in examples
+        for ranked in [sorted(one.scores.items(), key=lambda item: -(item[1] or 0))]
+    ]
+    hub_ids = [CREDITS[one].hub_id if one in CREDITS else one for one in used]
+    metadata = ModelCardData(
+        pipeline_tag="text-classification",
+        library_name="transformers",
+        language=languages,
+        base_model=record.get("base_model"),
+        datasets=[one for one in hub_ids if one and one != "own"] or None,
+        tags=["emotion", "multi-label-classification", "demux-memo", config.model_type],
+        model_name=name,
+        eval_results=results or None,
+        widget=widget,
+    )
+    return _template("card.md.jinja").render(
+        metadata=metadata.to_yaml(),
+        name=name,
+        repo_id=repo_id,
+        config=config,
+        record=record,
+        example=examples[0],
+        requirements=requirements(config),
+        per_label=per_label,
+        per_label_split=split,
+        weak=[label for label, row in per_label.items() if row["f1"] < WEAK_F1],
+        credits=[CREDITS[one] for one in used if one in CREDITS],
+        other_datasets=[one for one in used if one not in CREDITS],
+    )
+
+
+def _template(name: str) -> Any:
+    environment = Environment(
+        loader=PackageLoader("demux_memo", "hub_cards"), trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"md": _as_markdown_text, "python": repr, "percent": lambda share: f"{100 * share:.1f}"}
+    return environment.get_template(name)
+
+
+def _as_markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&#~$!:@]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))

@@ -1,0 +1,1 @@
+"""The compiled int8 back end for CPUs."""

@@ -1,0 +1,132 @@
+"""Static int8 for an encoder's linear layers, in an OpenVINO graph. The scales are fixed, so company changes no score.
+
+A few channels of a transformer's activations are tens of times wider than the rest. Each channel therefore gets its
+own offset and step, and the weights absorb them, after SmoothQuant (Xiao et al., 2023). Where that is not enough, the
+widest channels go around the int8 product in floats, after LLM.int8() (Dettmers et al., 2022).
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .runtime import compile_graph, ops, ov
+
+SMOOTHINGS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # how much of the channels' spread moves into the weights
+TYPICAL = 0.9  # every channel gets at least the range that this share of them stay within
+OUTLIERS = 8  # channels that may go around
+OUTLIER_GAIN = 3  # by how many times that must cut the noise, since it costs time
+
+
+class Grid(NamedTuple):
+    """The 256 levels of each channel that enters a group of linear layers."""
+
+    step: np.ndarray
+    zero: np.ndarray  # the level that stands for 0
+    mean: np.ndarray  # the channel's mean value
+    outliers: np.ndarray  # the channels that go around
+    noise: float  # the rounding error that the group's outputs should get, as a variance
+
+
+def fit_grids(graph: Any, batches: Iterable[list[np.ndarray]], weight_limit: int) -> list[Grid]:
+    """Watch the activations on some batches, and give each group of linear layers its least noisy grid."""
+    groups, outputs = _linear_layers(graph), []
+    for states in (layers[0].input_value(0) for layers in groups):
+        summaries = [reduce(states, [0, 1]) for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)]
+        outputs += [one.output(0) for one in (*summaries, ops.reduce_mean(ops.multiply(states, states), [0, 1]))]
+    run = compile_graph(ov.Model(outputs, graph.get_parameters()), "f32", many_batches=False)
+    seen = [run(batch).to_tuple() for batch in batches]
+    grids = []
+    for at, layers in enumerate(groups):
+        low, high, mean, square = np.stack([batch[4 * at : 4 * at + 4] for batch in seen], axis=1)
+        weights = np.hstack([_constant(layer.input_value(1)) for layer in layers])
+        variance = square.mean(0) - mean.mean(0) ** 2
+        grids.append(_best_grid(low.min(0), high.max(0), mean.mean(0), variance, weights, weight_limit))
+    return grids
+
+
+def quantized(graph: Any, grids: list[Grid], weight_limit: int, spared: float) -> Any:
+    """A copy of the graph with 8-bit activations and weights, except in the noisiest `spared` share of its layers."""
+    graph, most_noise = graph.clone(), np.quantile([grid.noise for grid in grids], 1 - spared)
+    for layers, (step, zero, mean, outliers, noise) in zip(_linear_layers(graph), grids, strict=True):
+        if noise > most_noise:
+            continue
+        states = layers[0].input_value(0)
+        shifted = ops.add(ops.multiply(states, _row(1 / step)), _row(zero))
+        levels = ops.fake_quantize(shifted, *(np.float32(end) for end in (0, 255, 0, 255)), levels=256)
+        for layer in layers:
+            weights = _constant(layer.input_value(1)).copy()  # [inputs, outputs]
+            around, weights[outliers] = weights[outliers], 0
+            stretched = weights * step[:, None]
+            scale = np.abs(stretched).max(0) / weight_limit + 1e-30
+            whole = np.round(stretched / scale)
+            stored = ops.constant(np.ascontiguousarray(whole.T, np.int8))
+            product = ops.matmul(levels, ops.multiply(ops.convert(stored, "f32"), _row(scale, (-1, 1))), False, True)
+            # The bias takes up the offsets, and with them the weights' rounding error on the mean input.
+            last, bias = _with_bias(layer)
+            bias = bias + mean @ weights - (mean / step + zero) @ whole.astype(np.float64) * scale
+            result = ops.add(product, _row(bias))
+            if len(outliers):
+                result = ops.add(result, ops.matmul(ops.gather(states, outliers, 2), around, False, False))
+            last.output(0).replace(result.output(0))
+    graph.validate_nodes_and_infer_types()
+    return graph
+
+
+def _best_grid(
+    low: np.ndarray, high: np.ndarray, mean: np.ndarray, variance: np.ndarray, weights: np.ndarray, weight_limit: int
+) -> Grid:
+    # A channel that was quiet on the probe texts need not be so on others.
+    low, high = np.minimum(low, np.quantile(low, 1 - TYPICAL)), np.maximum(high, np.quantile(high, TYPICAL))
+    spread = high - low + 1e-6
+    power = np.square(weights).mean(1) + 1e-12
+    largest = np.abs(weights)
+
+    def grid(smoothing: float, outliers: np.ndarray) -> Grid:
+        inside = ~np.isin(np.arange(len(spread)), outliers)
+        step = spread**smoothing / np.sqrt(power) ** (1 - smoothing)
+        step *= (spread / step)[inside].max() / 255
+        weight_step = (largest * (step * inside)[:, None]).max(0) / weight_limit
+        noise = (step**2 * power + np.square(weight_step).mean() * variance / step**2)[inside].sum() / 12
+        return Grid(step, np.round(-255 * low / spread), mean, outliers, float(noise))
+
+    widest = np.argsort(-spread)[: min(OUTLIERS, len(spread) // 2)]
+    plain, split = (
+        min((grid(smoothing, outliers) for smoothing in SMOOTHINGS), key=lambda one: one.noise)
+        for outliers in (widest[:0], widest)
+    )
+    return split if split.noise * OUTLIER_GAIN < plain.noise else plain
+
+
+def _linear_layers(graph: Any) -> list[list[Any]]:
+    """The encoder's products of token states and a weight, grouped by input. Heads stay exact: they are small."""
+    groups: dict[str, list[Any]] = {}
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() == "MatMul" and "/head/" not in node.get_friendly_name():
+            states, weight = node.input_values()
+            if _is_constant(weight) and len(weight.get_partial_shape()) == 2 and len(states.get_partial_shape()) == 3:
+                groups.setdefault(states.get_node().get_name(), []).append(node)
+    return list(groups.values())
+
+
+def _with_bias(layer: Any) -> tuple[Any, Any]:
+    """The node that ends a linear layer, and its bias."""
+    reader, *others = layer.output(0).get_target_inputs()
+    node = reader.get_node()
+    if not others and node.get_type_name() == "Add":
+        addend = node.input_value(1 - reader.get_index())
+        if _is_constant(addend) and len(addend.get_partial_shape()) == 1:
+            return node, _constant(addend)
+    return layer, 0
+
+
+def _is_constant(output: Any) -> bool:
+    return output.get_node().get_type_name() == "Constant"
+
+
+def _constant(output: Any) -> np.ndarray:
+    return output.get_node().get_data()
+
+
+def _row(values: np.ndarray, shape: tuple[int, ...] = (1, 1, -1)) -> Any:
+    return ops.constant(values.astype(np.float32).reshape(shape))

@@ -1,0 +1,90 @@
+"""The torch back end: any device, any prompt, and nothing to build."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...checkpoints.lora import weights_digest
+from ...checkpoints.settings import Settings
+from ...errors import InputError
+from ...hardware import attention_for_any_length, best_device, bf16_is_fast
+from ...prompts import Prompt
+from .base import Backend, Inputs, Tokens
+from .precisions import check_precision
+from .trimmed_encoder import Reader
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+class TorchBackend(Backend):
+    """Takes over a model: it is moved to the device, and its encoder is cast to the precision."""
+
+    def __init__(self, model: Any, tokenizer: Any, device: Any, precision: str) -> None:
+        self._device, self.precision = choose_runtime(device, precision)
+        self.device, self.name = str(self._device), f"torch {self.precision}"
+        self.model, self.tokenizer = model.eval().to(self._device), tokenizer
+        self.settings, self.batch_tokens = Settings.of(model, tokenizer), batch_tokens(self._device)
+        cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
+        self.is_quick = self._device.type == "cuda"
+        self._readers: dict[int, Reader] = {}
+
+    def tokenize(self, texts: list[str]) -> Tokens:
+        inner = self.tokenizer.backend_tokenizer  # without the wrapper, whose Python a GPU would wait for
+        if inner.padding or inner.truncation:  # left by the wrapper's last caller
+            inner.no_padding()
+            inner.no_truncation()
+        return Tokens.encode(texts, self.settings.normalization, inner)
+
+    @torch.inference_mode()
+    @attention_for_any_length()
+    def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+        if (size := len(prompt["before"])) not in self._readers:
+            self._readers[size] = Reader(self.model, size)
+        # The results stay on the device until the last batch is queued.
+        logits = [self._readers[size](to_device(inputs, self._device), prompt) for inputs in batches]
+        return torch.cat(logits).cpu().numpy()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        # Unfinished jobs store this, so what goes into it must not change.
+        own = self.settings
+        values = [own.labels, own.prompt, own.window, own.calibration, own.thresholds]
+        parts = [weights_digest(self.model), values, own.normalization, self.tokenizer.get_vocab()]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def choose_runtime(device: str | torch.device | None, precision: str) -> tuple[torch.device, str]:
+    """The device and the precision, with "auto" settled: half precision where it is fast, else fp32."""
+    check_precision(precision, ("auto", *DTYPES))
+    try:
+        chosen = best_device() if device in (None, "auto") else torch.device(device)
+        torch.empty(1, device=chosen)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Cannot use the device {device!r}: {str(error).splitlines()[0][:200]}") from error
+    if precision == "auto":
+        precision = "fp16" if chosen.type == "cuda" else "bf16" if bf16_is_fast(chosen) else "fp32"
+    return chosen, precision
+
+
+def cast_weights(module: torch.nn.Module, precision: str) -> None:
+    """Buffers stay as they are: rotary frequencies lose too much in half precision."""
+    for weight in module.parameters():
+        weight.data = weight.data.to(DTYPES[precision])
+
+
+def batch_tokens(device: torch.device) -> int:
+    """How many tokens make a batch. On a CPU, larger batches fall out of the cache."""
+    return 2048 if device.type == "cpu" else 32_768
+
+
+def to_device(inputs: Inputs, device: torch.device) -> dict[str, torch.Tensor]:
+    """A copy to CUDA from pinned memory does not wait for the batches before it."""
+    tensors = {key: torch.from_numpy(value) for key, value in inputs.items()}
+    if device.type == "cuda":
+        return {key: value.pin_memory().to(device, non_blocking=True) for key, value in tensors.items()}
+    return {key: value.to(device) for key, value in tensors.items()}

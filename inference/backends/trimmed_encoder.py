@@ -1,0 +1,78 @@
+"""The part of a model that takes the time, from windows to raw logits, with the work that no score needs left out."""
+
+import copy
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+from ...checkpoints.settings import OWN_TYPES
+from ...prompts import Prompt
+
+# Encoders whose layers are known: every token attends to every other, and a classifier reads the first.
+_KNOWN = ("bert", "roberta", "xlm-roberta", "mpnet")
+
+
+class Reader(nn.Module):
+    """Shares a model's weights and leaves the model as it is. It serves prompts of up to `read_tokens` tokens.
+
+    Attention that is not `fused` is spelled out step by step, which is the form that compilers fuse best.
+    """
+
+    def __init__(self, model: Any, read_tokens: int, fused: bool = True) -> None:
+        super().__init__()
+        shared = [*model.parameters(), *model.buffers(), getattr(model, "own_tokenizer", None)]
+        self.model = copy.deepcopy(model, {id(one): one for one in shared})
+        self.is_own = model.config.model_type in OWN_TYPES
+        self.encoder = (self.model.encoder if self.is_own else self.model).base_model
+        self.is_known = self.encoder.config.model_type in _KNOWN
+        self.takes_types = getattr(self.encoder.config, "type_vocab_size", 0) > 1
+        if self.is_known:
+            # After the last attention, only the prompt's positions are ever looked at.
+            attention = self.encoder.encoder.layer[-1].attention
+            if hasattr(attention, "output"):
+                attention.output.register_forward_pre_hook(partial(_cut_inputs, read_tokens))
+            else:
+                attention.register_forward_hook(partial(_cut_output, read_tokens))
+        if not fused:
+            self.encoder.set_attn_implementation("eager")
+        if self.encoder.config.model_type == "mpnet":
+            for layer in self.encoder.encoder.layer:
+                layer.attention.attn = _MPNetAttention(layer.attention.attn, fused)
+        self.eval()
+
+    def forward(self, inputs: dict[str, Tensor], prompt: Prompt) -> Tensor:
+        """[windows, labels], in fp32."""
+        inputs = {key: value for key, value in inputs.items() if key != "token_type_ids" or self.takes_types}
+        if self.is_known:
+            # Given a flat mask, transformers looks for padding in it, and that waits for the GPU.
+            hidden = 1 - inputs["attention_mask"][:, None, None].to(self.encoder.dtype)
+            inputs["attention_mask"] = hidden * -1e4
+        return (self.model.read_windows(inputs, prompt)[0] if self.is_own else self.model(**inputs).logits).float()
+
+
+class _MPNetAttention(nn.Module):
+    """transformers has no fused attention for MPNet, though its position bias fits in the mask."""
+
+    def __init__(self, plain: Any, fused: bool) -> None:
+        super().__init__()
+        self.plain, self.fused = plain, fused
+
+    def forward(self, states: Tensor, mask: Tensor, position_bias: Tensor, **unused: Any) -> tuple[Tensor]:
+        plain = self.plain
+        shape = (*states.shape[:2], plain.num_attention_heads, plain.attention_head_size)
+        scaled = plain.q(states) * plain.attention_head_size**-0.5
+        query, key, value = (one.view(shape).transpose(1, 2) for one in (scaled, plain.k(states), plain.v(states)))
+        if self.fused:
+            mixed = nn.functional.scaled_dot_product_attention(query, key, value, position_bias + mask, scale=1.0)
+        else:
+            mixed = (query @ key.transpose(2, 3) + (position_bias + mask)).softmax(-1) @ value
+        return (plain.o(mixed.transpose(1, 2).reshape(states.shape)),)
+
+
+def _cut_inputs(tokens: int, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return tuple(states[:, :tokens] for states in inputs)
+
+
+def _cut_output(tokens: int, module: nn.Module, inputs: Any, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return output[0][:, :tokens], *output[1:]

@@ -1,0 +1,1 @@
+"""Labelling files and folders safely: streaming, resumable jobs."""

@@ -1,0 +1,146 @@
+"""File jobs: every input row comes back, in order, with its labels. They stream, and they resume."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ..corpora.tables.chunks import chunks
+from ..corpora.tables.columns import as_text, listing
+from ..corpora.tables.table import Row, Table
+from ..corpora.tables.writing import open_writer, output_format
+from ..errors import InputError
+from ..inference.backends.select import work_of
+from ..inference.predictions import predicted_labels
+from ..normalization import check_length
+from .journal import Journal, open_journal, publish, settle_identity
+from .labellers import Labeller
+from .repeats import Repeats
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    """A table to label, and where the result goes. Making one checks all that needs no model.
+
+    Attributes:
+        source: The table's file, if it has one.
+        prefix: Put before the name of each new column.
+        adds_columns: False for a caller that takes only `scored_chunks`.
+    """
+
+    table: Table
+    text_column: str
+    output: Path | None = None
+    source: Path | None = None
+    overwrite: bool = False
+    prefix: str = ""
+    escape_formulas: bool = True
+    adds_columns: bool = True
+    size: int = field(init=False)
+    work: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        if self.output is not None:
+            check_output(self.output, self.source, self.overwrite)
+            output_format(self.output)
+        if self.adds_columns:
+            self._added_columns([])
+        self._stamp = file_stamp(self.source)
+        # Of the rows as read, so that another sheet or encoding counts as a change and a mere copy does not.
+        digest = hashlib.sha256(repr(self.text_column).encode())
+        self.size = self.work = 0
+        for line, row in self.table.rows():
+            text = as_text(row.get(self.text_column))
+            try:
+                check_length(text or "")
+            except InputError as error:
+                raise self.table.error(line, error) from None
+            digest.update(ascii(row).encode())
+            self.size += 1
+            self.work += work_of([text])
+        self.digest = digest.hexdigest()
+
+    def labelled_rows(self, labeller: Labeller, journal: Journal | None = None) -> Iterator[list[Row]]:
+        """The finished rows, a chunk at a time."""
+        added = self._added_columns(labeller.labels)
+        for rows, scores, decisions in self.scored_chunks(labeller, journal):
+            cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
+            parts = zip(rows, predicted_labels(labeller.labels, scores, decisions), cells, strict=True)
+            yield [row | dict(zip(added, [predicted, *values], strict=True)) for row, predicted, values in parts]
+
+    def scored_chunks(
+        self, labeller: Labeller, journal: Journal | None = None
+    ) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
+        """Rows with their scores and decisions, under a progress bar. Those that a journal lacks go into it."""
+        rows, repeats, done = (row for _, row in self.table.rows()), Repeats(len(labeller.labels)), 0
+        if journal is None:
+            labeller.start(self.work, None)
+        elif saved := journal.recover():
+            logger.info("Carrying on after row %s.", f"{saved:,}")
+            for chunk, texts in self._chunks(islice(rows, saved), labeller):
+                records = journal.read(done, len(chunk))
+                repeats.remember(texts, records)  # so that the scores are the same, resumed or not
+                done += len(chunk)
+                yield chunk, records["scores"], records["decisions"]
+        quiet = self.size <= labeller.chunk_rows
+        with tqdm(total=self.size, initial=done, unit=" rows", disable=quiet, mininterval=1, smoothing=0.1) as bar:
+            for chunk, texts in self._chunks(rows, labeller):
+                if labeller.reads_only_texts:
+                    scores, decisions = repeats.score(texts, lambda new: labeller.score(new, []))
+                else:
+                    scores, decisions = labeller.score(texts, chunk)
+                if journal:
+                    journal.append(scores, decisions)
+                yield chunk, scores, decisions
+                bar.update(len(chunk))
+
+    def run(self, labeller: Labeller) -> None:
+        """Score every row into the journal and into a draft, which becomes the output once it is whole."""
+        assert self.output is not None
+        added = self._added_columns(labeller.labels)
+        writer = open_writer(self.output, self.table, added, self.escape_formulas)
+        identity = settle_identity(self.output, labeller, self.work, {"input": self.digest})
+        with open_journal(self.output, identity, len(labeller.labels), self.overwrite) as journal:
+            draft = journal.folder / "output.draft"
+            try:
+                writer.write(draft, chain.from_iterable(self.labelled_rows(labeller, journal)))
+                if file_stamp(self.source) != self._stamp:
+                    raise InputError(f"{self.table.name} changed while it was being labelled. Run with --overwrite.")
+                check_output(self.output, self.source, self.overwrite)
+                publish(draft, self.output)
+            finally:
+                draft.unlink(missing_ok=True)
+        logger.info("Wrote %s rows to %s.", f"{self.size:,}", self.output)
+
+    def _added_columns(self, labels: list[str]) -> list[str]:
+        added = [f"{self.prefix}predicted", *(f"{self.prefix}score_{label}" for label in labels)]
+        if taken := [name for name in added if name in self.table.columns]:
+            raise InputError(f"{self.table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
+        return added
+
+    def _chunks(self, rows: Iterator[Row], labeller: Labeller) -> Iterator[tuple[list[Row], list[str | None]]]:
+        for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), labeller.chunk_rows):
+            yield chunk, [as_text(row.get(self.text_column)) for row in chunk]
+
+
+def file_stamp(path: Path | None) -> tuple[int, int] | None:
+    """Changes when the file is written."""
+    status = path and path.stat()
+    return (status.st_size, status.st_mtime_ns) if status else None
+
+
+def check_output(output: Path, source: Path | None, overwrite: bool) -> None:
+    """Refuse to write over the input ever, and over another file unasked."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file.")
+    if output.exists() and source is not None and output.samefile(source):
+        raise InputError(f"{output} is the input. Name another output.")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} exists. Pass --overwrite to replace it.")

@@ -1,0 +1,126 @@
+"""An unfinished job: the scores so far, in a folder beside its output.
+
+`job.json` says what the job is. `scores.bin` has one fixed-size record for each input row, in order.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ..errors import InputError
+from .labellers import BACK_END, Labeller
+
+FORMAT_VERSION = 1
+BLOCK_ROWS = 4096
+PROGRESS = "progress"  # a subfolder for whatever else a job has done so far
+
+
+class Journal:
+    """Scores are only appended, so whenever the job dies, the whole records are those of the first rows."""
+
+    def __init__(self, folder: Path, width: int) -> None:
+        self.folder, self._path = folder, folder / "scores.bin"
+        self._record = np.dtype([("scores", "<f4", (width,)), ("decisions", "?", (width,)), ("whole", "?")])
+
+    def recover(self) -> int:
+        """Drop a torn tail, and return the number of rows done."""
+        self._path.touch()
+        done = 0
+        for block in self._blocks():
+            if not block["whole"].all():  # after a power cut, a file can end in zeros
+                done += int(block["whole"].argmin())
+                break
+            done += len(block)
+        os.truncate(self._path, done * self._record.itemsize)
+        return done
+
+    def append(self, scores: np.ndarray, decisions: np.ndarray) -> None:
+        """Add rows, and wait until they are on the disk."""
+        records = np.ones(len(scores), self._record)
+        records["scores"], records["decisions"] = scores, decisions
+        with self._path.open("ab") as file:
+            file.write(records.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read(self, start: int, count: int) -> np.ndarray:
+        """Some of the records."""
+        return np.fromfile(self._path, self._record, count, offset=start * self._record.itemsize)
+
+    def _blocks(self) -> Iterator[np.ndarray]:
+        """The records, some thousands at a time."""
+        with self._path.open("rb") as file:
+            while data := file.read(BLOCK_ROWS * self._record.itemsize):
+                yield np.frombuffer(data, self._record, count=len(data) // self._record.itemsize)
+
+
+@contextmanager
+def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bool) -> Iterator[Journal]:
+    """Start or resume the job that writes `output`. Its folder goes once the block ends without an error.
+
+    A job with another `identity` is an error, or with `restart` is discarded.
+    """
+    folder = unfinished_folder(output)
+    folder.mkdir(parents=True, exist_ok=True)
+    identity = _as_saved(identity)
+    try:
+        lock = FileLock(folder / "lock").acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"Another job is writing {output}.") from error
+    with lock:
+        if (saved := saved_identity(output)) != identity:
+            if saved is not None and not restart:
+                changed = " and ".join(key for key in identity | saved if saved.get(key) != identity.get(key))
+                advice = "Undo the change to carry on, or pass --overwrite to start again."
+                raise InputError(f"{folder} holds an unfinished job, and its {changed} changed since. {advice}")
+            (folder / "scores.bin").unlink(missing_ok=True)
+            shutil.rmtree(folder / PROGRESS, ignore_errors=True)
+            draft = folder / "job.draft"
+            draft.write_text(json.dumps(identity, indent=2), encoding="utf-8")
+            publish(draft, folder / "job.json")
+        try:
+            yield Journal(folder, width)
+        except (OSError, KeyboardInterrupt) as error:
+            error.add_note("The rows done so far are saved. Run the same command to carry on.")
+            raise
+    shutil.rmtree(folder)
+
+
+def saved_identity(output: Path) -> dict[str, Any] | None:
+    """That of the unfinished job that writes `output`, if there is one."""
+    description = unfinished_folder(output) / "job.json"
+    return json.loads(description.read_text(encoding="utf-8")) if description.exists() else None
+
+
+def settle_identity(output: Path, labeller: Labeller, work: int, facts: dict[str, Any]) -> dict[str, Any]:
+    """Start the labeller, on the back end of the unfinished job if this is the same job. `facts` describe the input."""
+    saved = saved_identity(output)
+    for compiled in [BACK_END in saved, None] if saved else [None]:
+        labeller.start(work, compiled)
+        identity = {**facts, "labels": labeller.labels, **labeller.identity()}
+        if _as_saved(identity) == saved:
+            break
+    return identity
+
+
+def unfinished_folder(output: Path) -> Path:
+    """Where the job that writes `output` keeps its progress."""
+    return output.with_name(f"{output.name}.unfinished")
+
+
+def _as_saved(identity: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps({"format version": FORMAT_VERSION, **identity}))
+
+
+def publish(draft: Path, final: Path) -> None:
+    """Give a finished file its name, so that it appears whole or not at all."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    draft.replace(final)

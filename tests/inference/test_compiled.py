@@ -1,0 +1,175 @@
+"""The compiled back end: when it is used, how close it stays to fp32, and its cache."""
+
+import json
+import multiprocessing
+import pickle
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import AWKWARD, LABELS, TEXTS, fail_at_fsync, jsonl, run_python
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny_models import FAMILIES
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from demux_memo import EmotionClassifier, InputError, build_model
+
+pytest.importorskip("demux_memo.inference.openvino_runtime", reason="OpenVINO is for x86-64")
+
+DISTINCT = [f"{text} {number}" for number in range(30) for text in TEXTS]
+
+
+@pytest.fixture(scope="module")
+def compiled(checkpoint, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        return EmotionClassifier.from_pretrained(checkpoint, precision="int8")
+
+
+def test_int8_stays_close_to_fp32(compiled, classifier):
+    quick, exact = compiled.predict(DISTINCT + AWKWARD), classifier.predict(DISTINCT + AWKWARD)
+    assert compiled.backend in ("OpenVINO int8", "OpenVINO mixed int8")
+    assert 0 < np.abs(quick.scores - exact.scores).mean() <= 0.01
+    assert (quick.decisions == exact.decisions).mean() >= 0.99
+
+
+@given(st.lists(st.sampled_from([*TEXTS, *AWKWARD, None]), min_size=1, max_size=12))
+def test_company_barely_changes_a_score(compiled, texts):
+    alone = np.concatenate([compiled.predict([text]).scores for text in texts])
+    np.testing.assert_allclose(compiled.predict(texts).scores, alone, atol=0.03)
+
+
+def test_new_words_work_beside_it(compiled, classifier):
+    mixed = compiled.predict(TEXTS, "joy, awe").scores
+    np.testing.assert_array_equal(mixed[:, 0], compiled.predict(TEXTS).scores[:, 2])
+    np.testing.assert_allclose(mixed[:, 1], classifier.predict(TEXTS, "awe").scores[:, 0], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [(family, {}) for family in FAMILIES] + [("bert", {"model_type": "memo", "memo_head": "mlm"})],
+)
+def test_every_family_compiles(backbone, cache, tmp_path, family, options):
+    for part in build_model(backbone(family), LABELS, **options):
+        part.save_pretrained(tmp_path / "model")
+    quick, exact = (EmotionClassifier.from_pretrained(tmp_path / "model", precision=one) for one in ("int8", "fp32"))
+    assert quick.backend.startswith("OpenVINO")
+    assert np.abs(quick.predict(TEXTS + AWKWARD).scores - exact.predict(TEXTS + AWKWARD).scores).mean() <= 0.01
+
+
+def test_it_is_built_for_a_large_job_and_then_serves_all(checkpoint, cache):
+    classifier = EmotionClassifier.from_pretrained(checkpoint, "cpu")
+    for at in range(0, 1500, 10):
+        classifier.predict(DISTINCT[at : at + 10])
+    assert classifier.backend.startswith("torch") and not cache.exists()
+    classifier.predict(DISTINCT[:100])
+    assert classifier.backend.startswith("OpenVINO")
+    assert pickle.loads(pickle.dumps(classifier)).predict(TEXTS[0]) == classifier.predict(TEXTS[0])
+    assert EmotionClassifier.from_pretrained(checkpoint, precision="fp32").backend == "torch fp32"
+
+    script = "import sys; from demux_memo.cli.main import main; main();"
+    script += "print([one for one in ('torch', 'transformers', 'openvino_telemetry') if one in sys.modules])"
+    row, imported = jsonl(run_python("-c", script, "predict", "--device", "cpu", "-m", checkpoint, TEXTS[0]))
+    assert (row["predicted"], imported) == (["joy"], [])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_does_not_hang(compiled):
+    compiled.predict(DISTINCT)
+
+    def label():
+        import torch
+
+        torch.set_num_threads(1)
+        sys.exit(compiled.predict(DISTINCT)[0].predicted != ["joy"])
+
+    child = multiprocessing.get_context("fork").Process(target=label, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_processes_that_start_together_build_once(checkpoint, cache):
+    command = [sys.executable, "-c", "from demux_memo.cli.main import main; main()", "predict", "-m", checkpoint]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([*command, "--precision", "int8", TEXTS[0]], **pipes) for _ in range(2)]
+    outs, errs = zip(*(process.communicate() for process in processes), strict=True)
+    assert outs[0] == outs[1] and jsonl(outs[0])[0]["predicted"] == ["joy"]
+    assert "".join(errs).count("Compiling") == 1
+
+
+def test_a_damaged_build_or_a_changed_checkpoint_is_not_used(checkpoint, cache, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "model")
+    before = EmotionClassifier.from_pretrained(folder, precision="int8").predict(TEXTS).scores
+    (weights,) = cache.glob("compiled-*/graph.bin")
+    weights.unlink()
+    weights.write_bytes(bytes(1000))
+    assert EmotionClassifier.from_pretrained(folder).backend.startswith("torch")
+    np.testing.assert_array_equal(EmotionClassifier(folder, precision="int8").predict(TEXTS).scores, before)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"thresholds": [0.0] * 4}))
+    assert EmotionClassifier.from_pretrained(folder).predict(TEXTS).decisions.all()
+
+
+def test_a_model_that_fails_the_check_gets_a_higher_precision(checkpoint, classifier, cache, monkeypatch):
+    monkeypatch.setattr("demux_memo.inference.agreement.MOST_SCORE_DIFFERENCE", 1e-6)
+    careful = EmotionClassifier.from_pretrained(checkpoint, precision="int8")
+    assert careful.backend == "OpenVINO fp32"
+    np.testing.assert_allclose(careful.predict(AWKWARD).scores, classifier.predict(AWKWARD).scores, atol=1e-4)
+
+
+def test_without_a_cache_to_write_torch_does_the_job(checkpoint, cache):
+    cache.parent.write_text("a file where the folder should be")
+    classifier = EmotionClassifier.from_pretrained(checkpoint, "cpu")
+    assert classifier.predict(DISTINCT)[0].predicted == ["joy"] and classifier.backend.startswith("torch")
+    with pytest.raises(InputError, match="could not be compiled"):
+        EmotionClassifier.from_pretrained(checkpoint, precision="int8")
+
+
+@pytest.mark.parametrize(("precision", "backend"), [("auto", "OpenVINO"), ("eager", "torch")])
+def test_a_job_resumes_on_its_back_end(cli, checkpoint, cache, many, tmp_path, monkeypatch, precision, backend):
+    job = ("predict", "-m", checkpoint, "--device", "cpu", "-i", many, "-o")
+    if precision == "eager":  # as every job of release 0.1.0 ran
+        precision = EmotionClassifier.from_pretrained(checkpoint, "cpu").precision
+    cli(*job, tmp_path / "whole.csv", "--precision", precision)
+    fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
+    assert f"Back end: {backend}" in cli(*job, tmp_path / "out.csv", "--precision", precision, status=130).err
+    if backend == "torch":
+        EmotionClassifier.from_pretrained(checkpoint, precision="int8")
+    else:
+        shutil.rmtree(cache)
+    notes = cli(*job, tmp_path / "out.csv").err
+    assert "Carrying on" in notes and f"Back end: {backend}" in notes and notes.count("Back end") == 1
+    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_job_scores_a_repeated_text_once(cli, checkpoint, classifier, tmp_path, monkeypatch):
+    from demux_memo.inference.backends.pytorch import TorchBackend
+
+    seen, tokenize = [], TorchBackend.tokenize
+    monkeypatch.setattr(TorchBackend, "tokenize", lambda self, texts: seen.extend(texts) or tokenize(self, texts))
+    texts = [*DISTINCT, None, *DISTINCT[::-1]]
+    pd.DataFrame({"text": texts}).to_parquet(tmp_path / "in.parquet")
+    rows = jsonl(cli("predict", "-m", checkpoint, "--precision", "fp32", "-i", tmp_path / "in.parquet").out)
+    assert sorted(seen) == sorted(DISTINCT)
+    np.testing.assert_allclose(pd.DataFrame(rows)["score_joy"], classifier.predict(texts).scores[:, 2], atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "mpnet"])
+def test_no_batch_reads_a_value_back_from_the_device(backbone, family):
+    """On a GPU, each of these would wait for all the work before it."""
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            names.add(operation.__name__.partition(".")[0])
+            return operation(*args, **kwargs or {})
+
+    names, classifier = set(), EmotionClassifier(*build_model(backbone(family), LABELS), "cpu", "fp32")
+    with Watch():
+        classifier.predict(DISTINCT)
+    assert any("scaled_dot_product" in name for name in names)
+    assert not names & {"_local_scalar_dense", "item", "is_nonzero", "nonzero", "equal"}

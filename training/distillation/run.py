@@ -1,0 +1,132 @@
+"""`distill`: a checkpoint and unlabelled text give a small, quick student."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...analysis import metrics
+from ...checkpoints.lora import save_adapter
+from ...checkpoints.pretrained import load_backbone
+from ...corpora.labels import LabelledTexts
+from ...corpora.tables.table import table_of
+from ...errors import InputError
+from ...hub_cards.export import check_folder, drafting, write_hub_folder
+from ...inference.agreement import agreement
+from ...inference.backends.batching import as_texts
+from ...inference.classifier import EmotionClassifier
+from ...jobs.file import Job
+from ...jobs.journal import PROGRESS, open_journal, settle_identity
+from ...jobs.labellers import ClassifierLabeller
+from ..options import StudentOptions
+from .student import fit_student
+from .texts import transfer_texts
+
+logger = logging.getLogger(__name__)
+
+ENGLISH_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_STUDENT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CHECKED_TEXTS = 500  # or a tenth of the texts, if that is fewer
+
+
+def distill(
+    teacher: EmotionClassifier,
+    texts: Any,
+    output: str | Path,
+    options: StudentOptions | None = None,
+    *,
+    more_texts: Any = (),
+    scored: dict[str, LabelledTexts] | None = None,
+    sources: Sequence[str] = ("own",),
+    overwrite: bool = False,
+) -> EmotionClassifier:
+    """Train a student on the teacher's scores, and save it in `output`. After an interruption, it carries on.
+
+    >>> student = distill(EmotionClassifier.from_pretrained("demux-en"), posts["text"], "runs/fast")
+
+    Args:
+        texts: Like those that the student will label. They are also varied, to make more.
+        more_texts: Any others, used as they are.
+        scored: Gold splits to score the student on, by name. Their texts are kept out of training.
+        sources: The public data sets that the texts are from, or "own", for the card.
+    """
+    output, scored, options = Path(output).expanduser().resolve(), scored or {}, _settled(options, teacher)
+    check_folder(output, overwrite)
+    own, more = (list(dict.fromkeys(filter(None, as_texts(group)))) for group in (texts, more_texts))
+    if len(own) < 10:
+        raise InputError(f"There are {len(own)} different texts. A student needs at least 10, and does well on 10,000.")
+    gold_texts = [text for split in scored.values() for text in split.texts]
+    drawn = np.random.default_rng(options.seed).permutation(len(own))[: min(CHECKED_TEXTS, len(own) // 10)]
+    checked = scored["validation"].texts if "validation" in scored else [own[at] for at in drawn]
+    transfer = transfer_texts(own, more, [*checked, *gold_texts], options.variations, options.seed)
+
+    job = Job(table_of("the texts", [{"text": text} for text in transfer]), "text", adds_columns=False)
+    labeller = ClassifierLabeller(teacher)
+    identity = settle_identity(output, labeller, job.work, {"input": job.digest})
+    with open_journal(output, identity, len(teacher.labels), overwrite) as journal:
+        logger.info("The teacher labels %s texts.", f"{job.size:,}")
+        for _ in job.scored_chunks(labeller, journal):
+            pass
+        targets = journal.read(0, job.size)["scores"].copy()
+        # Other settings for the student start its training again, and keep the teacher's labels.
+        scratch = journal.folder / PROGRESS / options.digest()
+        model, tokenizer, adapter = fit_student(transfer, targets, teacher.settings, options, scratch)
+        student = EmotionClassifier(model, tokenizer, options.device, "fp32")
+        record = _record(teacher, options, sources)
+        record["training_rows"] = len(transfer)
+        taught = labeller.score(list(checked), [])[0]
+        close = agreement(student.predict(checked).scores, taught, teacher.settings.cutoffs)
+        record["agreement"] = {"examples": len(checked), **close._asdict()}
+        record["metrics"] = {name: _scores(student, split) for name, split in scored.items()}
+        model.config.training_record = record
+        student = EmotionClassifier(model, tokenizer, options.device, "fp32")
+        with drafting(output) as draft:
+            write_hub_folder(student, draft, output.name)
+            results = {"agreement": record["agreement"], **record["metrics"]}
+            (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+            if adapter:
+                save_adapter(draft / "adapter", model.config, *adapter)
+    message = "On %d texts that it did not train on, the student makes %.1f%% of the teacher's label decisions."
+    logger.info(message, len(checked), 100 * close.equal_decisions)
+    metrics.log_metrics(record["metrics"])
+    logger.info("Saved the student in %s.", output)
+    return EmotionClassifier.from_pretrained(output, options.device)
+
+
+def _settled(options: StudentOptions | None, teacher: EmotionClassifier) -> StudentOptions:
+    """With a backbone, and checked before the teacher's long work."""
+    options = options or StudentOptions()
+    is_english = teacher.settings.record.get("languages", ["en"]) == ["en"]
+    student = options.student or (ENGLISH_STUDENT if is_english else MULTILINGUAL_STUDENT)
+    depth = load_backbone(student)[0].config.num_hidden_layers
+    if options.layers is not None and not 1 <= options.layers <= depth:
+        raise InputError(f"layers is {options.layers}, and {student} has {depth}.")
+    if options.epochs <= 0 or min(options.lora_rank, options.variations or 0, options.learning_rate or 0) < 0:
+        raise InputError("epochs must be above 0, and lora_rank, variations and learning_rate must not be negative.")
+    if not 0 <= options.dropout < 1:
+        raise InputError("dropout must be at least 0, and below 1.")
+    return replace(options, student=student)
+
+
+def _record(teacher: EmotionClassifier, options: StudentOptions, sources: Sequence[str]) -> dict[str, Any]:
+    inherited = teacher.settings.record
+    # A user's folder goes unnamed: the record is published with the model.
+    recipe = {key: value for key, value in asdict(options).items() if key not in ("student", "device")}
+    return {
+        "base_model": None if Path(str(options.student)).expanduser().exists() else options.student,
+        "dataset": sources[0],
+        "datasets": list(dict.fromkeys([*inherited.get("datasets", []), *sources])),  # the teacher's terms apply
+        "languages": inherited.get("languages", ["en"]),
+        "model_labelled": True,
+        "recipe": {key: value for key, value in recipe.items() if value is not None},
+    }
+
+
+def _scores(student: EmotionClassifier, split: LabelledTexts) -> dict[str, Any]:
+    decisions = student.predict(split.texts, split.names).decisions
+    per_label = metrics.per_label(decisions, split.gold, split.names)
+    return {**metrics.summary(decisions, split.gold), "examples": len(split), "per_label": per_label}

@@ -1,0 +1,135 @@
+"""Fitting a small stock classifier to a teacher's scores."""
+
+import re
+import unicodedata
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import Trainer, set_seed
+
+from ...checkpoints import lora
+from ...checkpoints.settings import Settings
+from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
+from ...hardware import attention_for_any_length, keep_freed_memory
+from ...inference.backends.base import Tokens
+from ...inference.backends.batching import length_batches
+from ...versions import CHECKPOINT_FORMAT
+from ...windows import Windows
+from ..arguments import EmotionTrainingArguments
+from ..dropout import use_quick_dropout
+from ..frozen import frozen_layers_in_bf16
+from ..options import StudentOptions
+from ..resuming import last_checkpoint
+from .texts import EMOJI
+
+BATCH_TOKENS = 1024
+FEWEST_STEPS = 200  # an epoch over few texts gets smaller batches, to come near this
+# What the plain normalisation does, as far as a tokenizer.json can, in patterns that JavaScript reads too.
+REPLACEMENTS = (
+    (r"(https?://|www\.)\S+", "http"),
+    (r"(?<!\w)@\w+(\s+@\w+)*", "@"),
+    ("&amp;", "&"),
+    ("&(#39|#x27|quot|apos);", "'"),
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+    ("\\\\n|_+|[\ufe0f\u200d]|🏻|🏼|🏽|🏾|🏿|(?<=[a-z])(?=[A-Z][a-z])", " "),
+)
+
+
+@attention_for_any_length()
+def fit_student(
+    texts: list[str], targets: np.ndarray, teacher: Settings, options: StudentOptions, scratch: Path
+) -> tuple[Any, Any, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:
+    """The student, its tokenizer and, with LoRA, its adapter's weights and settings. It resumes from `scratch`."""
+    assert options.student is not None
+    set_seed(options.seed)
+    config = {
+        "id2label": dict(enumerate(teacher.labels)),
+        "label2id": {label: at for at, label in enumerate(teacher.labels)},
+        "problem_type": "multi_label_classification",
+        "thresholds": teacher.cutoffs,
+        "format_version": CHECKPOINT_FORMAT,
+        "num_hidden_layers": options.layers,
+    }
+    model, tokenizer = load_student_backbone(options.student, config)
+    settings = {
+        "backbone": options.student,
+        "weights_digest": lora.weights_digest(model, without=head_modules(model).values()),
+        "rank": options.lora_rank,
+        "replacements": REPLACEMENTS,
+        "added_tokens": _emoji(texts),
+    }
+    tokenizer, added = add_vocabulary(model, tokenizer, REPLACEMENTS, _emoji(texts))
+    batches = _Batches(texts, targets, tokenizer, Settings.of(model, tokenizer))
+    args = EmotionTrainingArguments(
+        str(scratch),
+        learning_rate=options.learning_rate or (6e-4 if options.lora_rank else 3e-4),
+        num_train_epochs=options.epochs,
+        warmup_steps=0.05,
+        seed=options.seed,
+        per_device_train_batch_size=1,  # an item is a whole batch
+        train_sampling_strategy="random",
+        eval_strategy="no",
+        metric_for_best_model=None,
+        save_strategy="steps",
+        save_steps=1000,
+        logging_strategy="steps",
+        remove_unused_columns=False,
+        use_cpu=options.device == "cpu",
+    )
+    args._n_gpu = min(args.n_gpu, 1)  # DataParallel would gather several items into one step
+    _set_dropout(model, options.dropout)
+    if args.use_cpu:
+        keep_freed_memory()
+        use_quick_dropout(model)
+        model.set_attn_implementation("eager")  # the fused kernel's backward pass takes a third of a step on a CPU
+    if options.lora_rank:
+        model = lora.add_lora(model, options.lora_rank, added)
+    trainer = Trainer(model, args, data_collator=lambda items: items[0], train_dataset=batches)
+    with frozen_layers_in_bf16(model) if args.bf16 and options.lora_rank else nullcontext():
+        trainer.train(last_checkpoint(scratch))
+    model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+    if not options.lora_rank:
+        return model.eval(), tokenizer, None
+    model, weights = lora.merge_lora(model)
+    return model.eval(), tokenizer, (weights, settings)
+
+
+class _Batches(torch.utils.data.Dataset):
+    """Batches of like length. Each window of a text has the text's scores as its labels."""
+
+    def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: Any, settings: Settings) -> None:
+        parts = []
+        for at in range(0, len(texts), 4096):
+            parts.append(Tokens.encode(texts[at : at + 4096], None, tokenizer.backend_tokenizer))
+        tokens, lengths = map(np.concatenate, zip(*parts, strict=True))
+        self._windows = Windows(tokens, lengths, settings.prompt, settings.window, settings.pad_id, np)
+        widths = self._windows.widths
+        mixed = np.random.permutation(len(widths))  # the texts come sorted
+        budget = int(np.clip(widths.sum() // FEWEST_STEPS, BATCH_TOKENS // 8, BATCH_TOKENS))
+        self._batches = [mixed[batch] for batch in length_batches(widths[mixed], budget)]
+        self._targets = targets[self._windows.rows]
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __getitem__(self, at: int) -> dict[str, torch.Tensor]:
+        inputs = self._windows.inputs(self._batches[at]) | {"labels": self._targets[self._batches[at]]}
+        return {key: torch.from_numpy(value) for key, value in inputs.items() if key != "token_type_ids"}
+
+
+def _emoji(texts: list[str]) -> str:
+    """Those that are common enough to learn."""
+    counts = Counter(one for text in texts if not text.isascii() for one in set(re.findall(r"[^\w\s]", text)))
+    common = {one for one, count in counts.items() if count >= 2 and unicodedata.category(one) == "So"}
+    return "".join(sorted(common | set(EMOJI)))
+
+
+def _set_dropout(model: Any, rate: float) -> None:
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = rate

@@ -1,0 +1,84 @@
+"""The texts that a teacher labels for its student: the user's own, and variations on them."""
+
+import math
+import random
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...corpora.benchmarks.catalog import load_benchmark
+from ...corpora.labels import from_dataset
+from ...corpora.overlap import text_key, unseen
+from ...corpora.tables.reading import ReadOptions, read_table
+from ...corpora.tables.table import Table
+from ...errors import InputError
+from ...inference.backends.batching import as_texts
+from ..options import TEXT_SOURCES
+
+ENOUGH_TEXTS = 50_000
+MOST_VARIATIONS = 5
+LONGEST_TEXT = 1500  # characters; about what a student reads at once
+EMOJI = "😂🤣😊😁😀😄😍🥰😘❤💕💖🎉🥳🙌👍👏🙏😎😉😅🙂🙃😐😑😒🙄😏🤔😕😟"
+EMOJI += "😔😞😢😭💔😩😫😤😠😡🤬😱😨😰😬😳😮😲🤢🤮👎🔥💯✨💪😴💀"
+
+
+def read_more_texts(
+    sources: Sequence[str], languages: Sequence[str], data_dir: str | None, column: str | None
+) -> tuple[list[str], list[str]]:
+    """The texts of files and of benchmarks' training splits, and what a card calls their sources."""
+    named = [source for source in sources if source in TEXT_SOURCES and not Path(source).is_file()]
+    texts = []
+    for source in sources:
+        if source in named:
+            texts += from_dataset(load_benchmark(source, languages, data_dir)["train"]).texts
+        else:
+            texts += table_texts(read_table(source, ReadOptions(column)), column)
+    return texts, [*named, *["own"] * (len(named) < len(sources))]
+
+
+def table_texts(table: Table, column: str | None) -> list[str]:
+    """Those that are not empty."""
+    column = table.text_column(column)
+    return list(filter(None, as_texts(row.get(column) for _, row in table.rows())))
+
+
+def transfer_texts(
+    texts: Sequence[str],
+    more: Sequence[str],
+    held_out: Sequence[str],
+    variations: int | None,
+    seed: int,
+    long_share: float = 0.02,
+) -> list[str]:
+    """`texts` with `variations` new ones for each, and `more` as they are. None repeats a held-out text.
+
+    `long_share` of the variations join many texts, to show what the teacher makes of a long one.
+    """
+    texts, more = (_pieces([group[at] for at in unseen(group, held_out)]) for group in (texts, more))
+    if not texts:
+        raise InputError("There is no text to learn from that is not also a validation or test text.")
+    if variations is None:
+        variations = min(MOST_VARIATIONS, math.ceil(ENOUGH_TEXTS / len(texts)) - 1)
+    draw = random.Random(seed)
+    varied = [_vary(text, texts, draw, long_share) for _ in range(variations) for text in texts]
+    keys = set(map(text_key, held_out))
+    everything = [*texts, *more, *(text for text in _pieces(varied) if text_key(text) not in keys)]
+    return sorted(set(everything), key=lambda text: (len(text), text))  # like lengths side by side need no padding
+
+
+def _pieces(texts: Sequence[str]) -> list[str]:
+    cut = (textwrap.wrap(text, LONGEST_TEXT) if len(text) > LONGEST_TEXT else [text] for text in texts)
+    return list(dict.fromkeys(piece for pieces in cut for piece in pieces if piece.strip()))
+
+
+def _vary(text: str, others: Sequence[str], draw: random.Random, long_share: float) -> str:
+    words, other, kind = text.split(), draw.choice(others).split(), draw.random()
+    if kind < long_share:
+        return " ".join([text, *draw.choices(others, k=draw.randint(2, 14))])
+    if kind < 0.45:
+        words = words[: draw.randint(1, len(words))] + other[draw.randrange(len(other)) :]
+    elif kind < 0.75:
+        words = [word for word in words if draw.random() < 0.7] or words
+    else:
+        words = [draw.choice(draw.choice(others).split()) if draw.random() < 0.25 else word for word in words]
+    return " ".join(words + [draw.choice(EMOJI)] * (draw.random() < 0.15))

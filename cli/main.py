@@ -9,6 +9,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
+from .flags import Parser
 
 COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "distill", "export", "push", "demo",
             "reproduce")  # fmt: skip
@@ -16,23 +17,9 @@ COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "dis
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    argv = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="demux-memo", description="Multi-label emotion recognition.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        module = import_module(f".{name}", __package__)
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
-        module.configure(command)
-        command.set_defaults(run=module.run)
-    if argv[:1] == ["train"] and not {"-h", "--help"} & set(argv):
-        args = parser.parse_args(["train"])
-        args.arguments = argv[1:]  # transformers' own parser reads these
-    else:
-        args = parser.parse_args(argv)
-
-    _set_up_logging()
     try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        _set_up_logging()
         args.run(args)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
@@ -44,6 +31,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Interrupted.", *getattr(error, "__notes__", []), file=sys.stderr)
         return 130
     return 0
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = Parser(prog="demux-memo", description="Multi-label emotion recognition.")
+    parser.epilog = "Each flag can be spelled with - or _. @FILE.args stands for the arguments in that file."
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f".{name}", __package__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    if argv[:1] == ["train"] and not {"-h", "--help"} & set(argv):
+        args = parser.parse_args(["train"])
+        args.arguments = argv[1:]  # transformers' own parser reads these
+        return args
+    return parser.parse_args(argv)
 
 
 def _set_up_logging() -> None:

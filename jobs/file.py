@@ -14,11 +14,12 @@ from ..corpora.tables.chunks import chunks
 from ..corpora.tables.columns import as_text, listing
 from ..corpora.tables.table import Row, Table
 from ..corpora.tables.writing import open_writer, output_format
+from ..drafts import publish
 from ..errors import InputError
 from ..inference.backends.select import work_of
 from ..inference.predictions import predicted_labels
 from ..normalization import check_length
-from .journal import Journal, open_journal, publish, settle_identity
+from .journal import Journal, open_journal, settle_identity
 from .labellers import Labeller
 from .repeats import Repeats
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from ..drafts import publish
 from ..errors import InputError
 from .labellers import BACK_END, Labeller
 
@@ -117,10 +118,3 @@ def unfinished_folder(output: Path) -> Path:
 
 def _as_saved(identity: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps({"format version": FORMAT_VERSION, **identity}))
-
-
-def publish(draft: Path, final: Path) -> None:
-    """Give a finished file its name, so that it appears whole or not at all."""
-    with draft.open("rb+") as file:
-        os.fsync(file.fileno())
-    draft.replace(final)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
+from .calibration import calibrated
 from .configuration_emo import EmoConfig
 from .hub_upload import upload
 from .prompts import Prompt
@@ -119,8 +120,7 @@ class EmoModel(PreTrainedModel):
                 sums = states.new_zeros(len(input_ids), *states.shape[1:]).index_add(0, rows, states)
                 states = sums / rows.bincount()[:, None, None]
 
-        if calibration:
-            logits = logits * logits.new_tensor(calibration["scale"]) + logits.new_tensor(calibration["bias"])
+        logits = calibrated(logits, calibration)
         loss = None if labels is None else nn.functional.binary_cross_entropy_with_logits(logits, labels.float())
         return EmotionOutput(loss=loss, logits=logits, label_states=states)
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...calibration import calibrated
 from ...modeling_emo import frame_texts, join_windows
 from .pytorch import TorchBackend
 from .trimmed_encoder import Reader
@@ -39,9 +40,8 @@ def trace_model(exact: TorchBackend, path: Path) -> None:
         ids, mask = inputs["input_ids"], inputs["attention_mask"]
         framed, rows = frame_texts(ids, mask, settings.prompt, settings.window, settings.pad_id)
         logits = join_windows(reader(framed, settings.prompt), rows, ids.shape[0])
-        if calibration := settings.calibration:
-            logits = logits * torch.tensor(calibration["scale"]) + torch.tensor(calibration["bias"])
-        return logits
+        # The exporter infers the wrong rank for `join_windows`, and ONNX Runtime would warn of it on every call.
+        return calibrated(logits.reshape(-1, len(settings.labels)), settings.calibration)
 
     sample = exact.tokenizer(_SAMPLE, padding=True, return_tensors="np")
     _trace(reader, forward, {key: sample[key] for key in ("input_ids", "attention_mask")}, path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..corpora.labels import split_names
+from ..corpora.label_cells import split_names
 from ..corpora.tables.columns import is_blank, named_column, obvious_column
 from ..corpora.tables.reading import ReadOptions, read_table
 from ..errors import InputError

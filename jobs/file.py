@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from ..corpora.tables.chunks import chunks
 from ..corpora.tables.columns import as_text, listing
+from ..corpora.tables.output import open_writer, output_format
 from ..corpora.tables.table import Row, Table
-from ..corpora.tables.writing import open_writer, output_format
 from ..drafts import publish
 from ..errors import InputError
 from ..inference.backends.select import work_of

@@ -2,62 +2,84 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 from ...errors import InputError
-from ...normalization import MAX_TEXT_LENGTH
-from .grids import SAMPLE_ROWS, Layout, find_layout, grid_table
+from .chunks import CHUNK_CHARACTERS
+from .formula_guard import is_our_header, remove_guard
+from .grids import Layout, find_layout, grid_table
+from .limits import MAX_LINE_LENGTH, SAMPLE_ROWS
+from .options import ReadOptions
 from .table import Table
 from .text_files import TextFile
 
-MAX_CELL_LENGTH = 16 * MAX_TEXT_LENGTH
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_EXCEL_HINT = re.compile(r"sep=[,;|\t]\s*")
 
 
-def read_delimited(file: TextFile, preferred: str, names: Collection[str], has_header: bool) -> Table:
+class Dialect(NamedTuple):
+    """How a file's lines are cut into cells."""
+
+    separator: str
+    is_quoted: bool = True
+    is_spaced: bool = False  # a space follows each separator
+    is_guarded: bool = False  # see `formula_guard`
+
+
+def read_delimited(file: TextFile, preferred: str, options: ReadOptions) -> Table:
     """Read with the separator that gives the most convincing header and rows; `preferred` breaks a tie."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    options = []
-    for delimiter in dict.fromkeys([preferred, ",", ";", "\t", "|"]):
-        dialect: dict[str, Any] = {"delimiter": delimiter}
-        sample = _sample(file, dialect)
-        layout = find_layout(sample, names)
-        if layout.has_columns and all(cell.startswith(" ") for cell in sample[layout.header_at][1:]):
-            dialect["skipinitialspace"] = True
-        options.append(
-            (layout if layout.named or layout.regularity > 0.5 else layout._replace(has_columns=False), dialect)
-        )
-        if delimiter == "\t":  # without quoting, one stray quote hides the rest of the sample
-            options.append((find_layout(_sample(file, dialect | {"quoting": csv.QUOTE_NONE}), names), dialect))
-    layout, dialect = max(options, key=lambda option: option[0][:3])
-    if dialect["delimiter"] == "\t" and _is_unquoted(file, layout):
-        dialect["quoting"] = csv.QUOTE_NONE
-    return grid_table(file.path.name, partial(_cells, file, dialect), layout, has_header)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    next(file.lines(), None)  # a first line that cannot be read is an error, whatever the separator
+    readings = []
+    for separator in dict.fromkeys([preferred, ",", ";", "\t", "|"]):
+        # With quoting, one stray quote in a TSV hides the rest of the sample.
+        for is_quoted in (True, False) if separator == "\t" else (True,):
+            sample = _sample(file, Dialect(separator, is_quoted))
+            layout = find_layout(sample, options)
+            header = sample[layout.header_at] if sample else []
+            is_spaced = layout.has_columns and all(cell.startswith(" ") for cell in header[1:])
+            if not layout.named and layout.regularity <= 0.5:
+                layout = layout._replace(has_columns=False)
+            readings.append((layout, Dialect(separator, True, is_spaced, is_our_header(header))))
+    layout, dialect = max(readings, key=lambda reading: reading[0][:3])
+    if dialect.separator == "\t" and _is_unquoted(file, layout):
+        dialect = dialect._replace(is_quoted=False)
+    table = grid_table(file.name, partial(_cells, file, dialect), layout, options.has_header)
+    table.separator, table.has_bom = dialect.separator if layout.width > 1 else preferred, file.has_bom
+    return table
 
 
-def _cells(file: TextFile, dialect: dict[str, Any], strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    with file.open() as stream:
-        reader = csv.reader(stream, strict=strict, **dialect)
-        line = 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"{file.path.name}, line {line}: {error}. A quote is left open, or one inside a text is not doubled."
-            ) from error
+def _cells(file: TextFile, dialect: Dialect, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    skipped = int(bool(_EXCEL_HINT.fullmatch(next(file.lines(), ""))))
+    reader = csv.reader(
+        islice(file.lines(), skipped, None),
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if dialect.is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=dialect.is_spaced,
+        strict=strict,
+    )
+    line, is_guarded = skipped + 1, dialect.is_guarded
+    try:
+        for cells in reader:
+            yield line, [remove_guard(cell) if "'" in cell else cell for cell in cells] if is_guarded else cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{file.name}, line {line}: {error}. A quote is left open, or one inside a text is not doubled."
+        ) from error
 
 
-def _sample(file: TextFile, dialect: dict[str, Any]) -> list[list[str]]:
-    rows = []
+def _sample(file: TextFile, dialect: Dialect) -> list[list[str]]:
+    rows, characters = [], 0
     with suppress(InputError):  # a wrong separator may fail; the right one will report its error when it is read
         for _, cells in islice(_cells(file, dialect, strict=False), SAMPLE_ROWS):
             rows.append(cells)
+            if (characters := characters + len(cells) + sum(map(len, cells))) > CHUNK_CHARACTERS:
+                break
     return rows
 
 
@@ -68,17 +90,17 @@ def _is_unquoted(file: TextFile, layout: Layout) -> bool:
     If neither way reads the whole file, the one that gets further is the one whose error helps.
     """
 
-    def scan(quoting: int) -> tuple[float, bool]:
+    def scan(is_quoted: bool) -> tuple[float, bool]:
         line, stray = 0, False
         with suppress(InputError):
-            for line, cells in islice(_cells(file, {"delimiter": "\t", "quoting": quoting}), layout.header_at, None):
+            for line, cells in islice(_cells(file, Dialect("\t", is_quoted)), layout.header_at, None):
                 if len(cells) != layout.width and any(cells):
                     return line, stray
                 stray = stray or any('"' in cell and not _QUOTED_CELL.fullmatch(cell) for cell in cells)
             return float("inf"), stray
         return line + 1, stray
 
-    reached, stray = scan(csv.QUOTE_NONE)
+    reached, stray = scan(is_quoted=False)
     if not stray or (reached == float("inf") and layout.width > 1):
         return stray
-    return reached > scan(csv.QUOTE_MINIMAL)[0]
+    return reached > scan(is_quoted=True)[0]

@@ -1,21 +1,23 @@
 """From a grid of cells (CSV, TSV or a sheet) to named rows: finding the header, and checking each row's width."""
 
-import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from statistics import median_high
+from typing import NamedTuple
 
 from ...errors import InputError
-from .columns import is_blank, simplify
-from .table import Row, Table
+from .columns import distinct_names, is_blank
+from .limits import MAX_COLUMNS
+from .options import ReadOptions
+from .questions import Question
+from .table import NumberedRow, Table
+from .text_choice import heads_numbers, holds_name, holds_sentences
 
-logger = logging.getLogger(__name__)
-
-SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 30
 
-Grid = Callable[[], Iterator[tuple[int, list[Any]]]]  # each call starts over, and yields (line, cells)
+Cells = Sequence[object]
+Grid = Callable[[], Iterator[tuple[int, Cells]]]  # each call starts over, and yields each row after its line number
 
 
 class Layout(NamedTuple):
@@ -26,67 +28,82 @@ class Layout(NamedTuple):
     regularity: float  # the share of rows as wide as the header
     width: int
     header_at: int
+    rival_at: int | None = None  # an earlier row that could be the header as well
 
 
-def find_layout(rows: Sequence[list[Any]], names: Collection[str]) -> Layout:
-    """The header is the row that names a text column or, without one, the first that is no title."""
-    used = [(at, row) for at, row in enumerate(rows) if not all(map(is_blank, row))]
+def find_layout(rows: Sequence[Cells], options: ReadOptions) -> Layout:
+    """The layout of a grid that begins with these rows."""
+    used = [at for at, row in enumerate(rows) if not all(map(is_blank, row))]
     if not used:
         return Layout(False, False, 0, 0, 0)
-    widths = Counter(len(row) for _, row in reversed(used))
-    usual = widths.most_common(1)[0][0]
-    first, named = None, None
-    for at, row in used[: MAX_TITLE_ROWS if usual > 1 else 3]:
-        filled = sum(not is_blank(cell) for cell in row)
-        if usual > 1 and filled == 1 and not is_blank(row[0]):
-            continue
-        if any(simplify(cell) in names for cell in row):
-            named = at
-            break
-        if first is None and 2 * filled >= usual:
-            first = at
-        if filled >= usual > 1:
-            break
-    at = next(choice for choice in (named, first, used[0][0]) if choice is not None)
-    width = len(rows[at])
-    return Layout(named is not None, width > 1, widths[width] / len(used), width, at)
+    at, rival = _find_header(rows, used, options.text_names) if options.has_header else (used[0], None)
+    width, named = len(rows[at]), options.has_header and holds_name(rows[at], options.text_names)
+    return Layout(named, width > 1, sum(len(rows[one]) == width for one in used) / len(used), width, at, rival)
+
+
+def _find_header(rows: Sequence[Cells], used: list[int], named: Sequence[str]) -> tuple[int, int | None]:
+    """The first row that is not shaped like a title, and the title that could be the header instead, if any."""
+    filled = {at: [column for column, cell in enumerate(rows[at]) if not is_blank(cell)] for at in used}
+    usual_fill, left = median_high(map(len, filled.values())), min(columns[0] for columns in filled.values())
+    usual_width = Counter(len(rows[at]) for at in reversed(used)).most_common(1)[0][0]
+
+    def is_title(at: int) -> bool:
+        if usual_fill > 1 or len(rows[at]) < usual_width:
+            return filled[at] == [left] or 2 * len(filled[at]) < usual_fill
+        # In one column of texts, every row has a title's shape. Only a gap, and a name after it, set a title apart.
+        return any(at < one and one - 1 not in filled and holds_name(rows[one], named) for one in used[1:4])
+
+    at = next((one for one in used[:MAX_TITLE_ROWS] if not is_title(one)), used[0])
+    if at == used[0]:
+        return at, None
+    has_name, after_gap = holds_name(rows[at], named), at - 1 not in filled
+    over_numbers = any(
+        heads_numbers(name, (row[column] for row in rows[at + 1 :] if column < len(row)))
+        for column, name in enumerate(rows[at])
+    )
+    rival = next((one for one in used if one < at and holds_name(rows[one], named)), None)
+    if usual_fill == 1 and not named and not holds_sentences(rows[used[0]]):
+        return (at, used[0]) if rival is None else (rival, None)
+    if rival is None:
+        return at, None if has_name or after_gap or over_numbers else used[0]
+    if has_name and after_gap and usual_fill > 1:
+        return at, None
+    return (at, rival) if (has_name or over_numbers) and not named else (rival, None)
 
 
 def grid_table(name: str, grid: Grid, layout: Layout, has_header: bool) -> Table:
     """Name the cells of each row. Rows of nothing are skipped, except between the texts of a one-column table."""
+    if layout.width > MAX_COLUMNS:
+        raise InputError(f"{name} has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     skip = layout.header_at + 1 if has_header else 0
-    top = [row for _, row in islice(grid(), layout.header_at + 1)]
-    header = [""] * layout.width
-    if has_header and top:
-        header = ["" if cell is None else str(cell) for cell in top[-1]]
-        if any(not is_blank(cell) for row in top[:-1] for cell in row):
-            logger.info("Taking row %d of %s as the header, and what is above it as a title.", skip, name)
-    columns = _distinct(header)
+    top = [["" if cell is None else str(cell) for cell in row] for _, row in islice(grid(), skip)]
+    if layout.rival_at is not None:
+        question = f"Is row {layout.rival_at + 1} or row {skip} of {name} the header, and which column holds the text?"
+        choices = [cell for cell in top[layout.rival_at] + top[-1] if cell.strip()]
+        raise Question(question, "text_column", choices, or_no_header=True)
+    header = top[-1] if top else [""] * layout.width
+    columns, width = distinct_names(header), len(header)
 
-    def rows() -> Iterator[tuple[int, Row]]:
-        gap: list[int] = []
+    def rows() -> Iterator[NumberedRow]:
+        gap = 0
         for line, cells in islice(grid(), skip, None):
-            if all(map(is_blank, cells)) and (len(columns) > 1 or not cells or cells[0] is None):
-                gap += [line] * (len(columns) == 1)
-                continue
-            if len(cells) < len(columns) or not all(map(is_blank, cells[len(columns) :])):
+            if (not cells or is_blank(cells[0])) and all(map(is_blank, cells)):
+                if width > 1:
+                    continue
+                if not cells or cells[0] is None:
+                    gap += 1
+                    continue
+            if len(cells) != width and (len(cells) < width or not all(map(is_blank, cells[width:]))):
                 raise InputError(
-                    f"{name}, line {line}: {len(cells)} fields, where the header has {len(columns)}. "
+                    f"{name}, line {line}: {len(cells)} fields, where the header has {width}. "
                     "A text that holds the separator or a line break needs quotes around it."
                 )
-            yield from ((blank_line, {columns[0]: None}) for blank_line in gap)
-            gap.clear()
+            if gap:
+                yield from ((blank_line, {columns[0]: None}) for blank_line in range(line - gap, line))
+                gap = 0
             yield line, dict(zip(columns, cells, strict=False))
 
-    return Table(name, columns, rows, header=header if has_header else columns)
-
-
-def _distinct(header: list[str]) -> list[str]:
-    """A key for each column, also where names are missing or repeat."""
-    columns: dict[str, None] = {}
-    for number, name in enumerate(header, 1):
-        key = name if name.strip() else f"column_{number}"
-        while key in columns or (key != name and key in header):
-            key += f"_{number}"
-        columns[key] = None
-    return list(columns)
+    table = Table(name, columns, rows, header=header if has_header else columns)
+    if any(cell.strip() for row in top[:-1] for cell in row):
+        table.note(f"Taking row {skip} of {name} as the header, and what is above it as a title.")
+    return table

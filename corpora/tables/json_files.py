@@ -1,78 +1,150 @@
-"""JSON and JSONL: records one after another or in a list, read as a stream."""
+"""JSON and JSONL: which values are the records."""
 
-import json
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
 
 from ...errors import InputError
-from .table import Row, Table
+from .chunks import chunks
+from .columns import distinct_names, simplify
+from .json_values import BLOCK, json_values
+from .limits import MAX_COLUMNS, MAX_DOCUMENT_LENGTH, MAX_LINE_LENGTH, SAMPLE_ROWS
+from .nested import records_at, value_at
+from .options import ReadOptions
+from .questions import Question
+from .table import NumberedRow, Row, Table
+from .text_choice import SURE_NAMES, holds_name, looks_like_text, nested_texts
 from .text_files import TextFile
 
-BLOCK = 1 << 20
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+Values = Iterable[tuple[int, object]]  # each after its line number
 
 
-def read_json(file: TextFile) -> Table:
-    """The columns are all the keys that any record has. A bare string is a record with one key, `text`."""
-
-    def rows() -> Iterator[tuple[int, Row]]:
-        values = _values(file)
-        head = list(islice(values, 2))
-        if len(head) == 1 and isinstance(head[0][1], dict):
-            head = list(enumerate(_records_within(head[0][1]), 1))
-        for line, value in chain(head, values):
-            if not isinstance(value, dict | str | None):
-                raise InputError(f"{file.path.name}, line {line}: a record must be an object or a string.")
-            yield line, value if isinstance(value, dict) else {"text": value}
-
-    return Table(file.path.name, list(dict.fromkeys(key for _, row in rows() for key in row)), rows)
+def read_jsonl(file: TextFile, options: ReadOptions) -> Table:
+    """Each line is a record."""
+    return record_table(file.name, lambda: jsonl_values(file.name, file.blocks(BLOCK)), options.records)
 
 
-def _records_within(document: dict[str, Any]) -> list[Any]:
-    """The records of a file that is one object: pandas' layouts, a list under a key, or the object itself."""
-    values = list(document.values())
-    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
-        return [dict(zip(document["columns"], cells, strict=False)) for cells in document["data"]]
-    if values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
-        if all(key.isdigit() for key in document):
-            return values
-        return [{column: cells[index] for column, cells in document.items()} for index in values[0]]
-    lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1 and not isinstance(document.get("text"), str):
-        return lists[0]
-    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
-        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
-    return [document]
+def jsonl_values(name: str, blocks: Iterator[str], first_line: int = 1) -> Values:
+    """The value on each line. A list of objects gives its items, but any other list could be one row or several."""
+    for line, value, is_item in json_values(name, blocks, first_line):
+        if is_item and not isinstance(value, dict):
+            raise InputError(f"{name}, line {line}: a record must be an object or a string, not a list of values.")
+        yield line, value
 
 
-def _values(file: TextFile) -> Iterator[tuple[int, Any]]:
-    """Each top-level value or, if the file is a list, each of its items, after the line where it starts."""
-    decode = json.JSONDecoder(strict=False).raw_decode
-    with file.open() as stream:
-        buffer, at, line, in_list, ended = "", 0, 1, False, False
-        while True:
-            start = _BETWEEN_VALUES.match(buffer, at).end()  # type: ignore[union-attr]
-            line, at = line + buffer.count("\n", at, start), start
-            if buffer.startswith("]" if in_list else "[", at):
-                in_list, at = not in_list, at + 1
-                continue
-            if ended and at == len(buffer):
-                break
-            try:
-                value, stop = decode(buffer, at)
-            except (ValueError, RecursionError) as error:
-                if ended:
-                    where = getattr(error, "pos", at)
-                    raise InputError(
-                        f"{file.path.name}, line {line}: this record is not valid JSON "
-                        f"({getattr(error, 'msg', error)}, before {buffer[where : where + 30]!r})."
-                    ) from error
-                more = stream.read(max(BLOCK, len(buffer) - at))  # doubling keeps a huge record linear
-                buffer, at, ended = buffer[at:] + more, 0, not more
-                continue
+def read_json(file: TextFile, options: ReadOptions) -> Table:
+    """A list of records, JSONL under another name, or one object that holds the records."""
+    starts_object = next(file.blocks(BLOCK)).lstrip().startswith("{")
+    fits = starts_object and all(at * BLOCK < MAX_DOCUMENT_LENGTH for at, _ in enumerate(file.blocks(BLOCK)))
+    limit = MAX_DOCUMENT_LENGTH if fits else MAX_LINE_LENGTH
+    try:
+        head = list(islice(json_values(file.name, file.blocks(BLOCK), first_limit=limit), 2))
+    except InputError as error:
+        if starts_object and not fits:
+            advice = f"One JSON object is read whole, up to {MAX_DOCUMENT_LENGTH:,} characters. Save it as JSONL."
+            raise InputError(f"{error} {advice}") from None
+        raise
+    if starts_object and len(head) > 1:
+        return read_jsonl(file, options)
+    if starts_object and isinstance(document := head[0][1], dict):
+        records = [document] if options.records else _records_within(file.name, document, options.text_names)
+        return record_table(file.name, lambda: enumerate(records, 1), options.records)
+    if _is_list_per_line(file):
+        return read_jsonl(file, options)
+    return record_table(
+        file.name, lambda: (value[:2] for value in json_values(file.name, file.blocks(BLOCK))), options.records
+    )
+
+
+def record_table(name: str, values: Callable[[], Values], path: str | None) -> Table:
+    """The records at a path in each value. The columns are all the keys that any record has."""
+    keys: Row = {}
+    for line, row in as_records(name, values(), path):
+        keys.update(row)
+        if len(keys) > MAX_COLUMNS:
+            raise InputError(f"{name}, line {line}: the records have over {MAX_COLUMNS:,} different keys, the limit.")
+    if path and not keys:
+        raise no_records(name, path, values())
+    return Table(name, list(keys), lambda: as_records(name, values(), path))
+
+
+def as_records(name: str, values: Values, path: str | None) -> Iterator[NumberedRow]:
+    """The values, or what is at a path in each, as rows. A bare string is a row with one key, `text`."""
+    if path:
+        values = ((line, record) for line, value in values for record in records_at(value, path.strip(".")))
+    for line, value in values:
+        if isinstance(value, dict):
             yield line, value
-            line, at = line + buffer.count("\n", at, stop), stop
-    if in_list:
-        raise InputError(f"{file.path.name}, line {line}: the list is never closed. The file may be cut short.")
+        elif isinstance(value, str | None):
+            yield line, {"text": value}
+        else:
+            raise InputError(f"{name}, line {line}: a record must be an object or a string.")
+
+
+def no_records(name: str, path: str, values: Values) -> InputError:
+    """The error for a path that leads to no record, with those that would."""
+    sample = next(chunks((value for _, value in values), lambda value: len(str(value)), SAMPLE_ROWS), [])
+    paths = nested_texts([value for value in sample if isinstance(value, dict)])[1]
+    problem = f"{name} has no records at {path!r}."
+    return Question(problem, "records", paths) if paths else InputError(problem)
+
+
+def _is_list_per_line(file: TextFile) -> bool:
+    first, _, rest = next(file.blocks(BLOCK)).lstrip().partition("\n")
+    return first.startswith("[") and first.rstrip().endswith("]") and rest.lstrip().startswith("[")
+
+
+def _records_within(name: str, document: Row, named: Sequence[str]) -> Sequence[object]:
+    """The records of a file that is one object: the object itself, one of pandas' layouts, or a list under one key."""
+    own = [value_at(document, path) for path in named]
+    if any(isinstance(value, str) for value in own or (document[k] for k in document if simplify(k) in SURE_NAMES)):
+        return [document]
+    if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
+        return _split_records(name, document)
+    values = list(document.values())
+    if values and all(isinstance(value, dict) for value in values):
+        inner = dict.fromkeys(chain.from_iterable(values))
+        is_flat = not any(isinstance(cell, list) and cell and isinstance(cell[0], dict) for cell in values[0].values())
+        if all(map(str.isdigit, inner)) or (is_flat and holds_name(document, named) and not holds_name(inner, named)):
+            columns = {key: [cells.get(at) for at in inner] for key, cells in document.items()}
+            return _indexed(_transposed(columns), list(inner))
+        if all(map(str.isdigit, document)) or (holds_name(inner, named) and len(values) > 1):
+            return _indexed(values, list(document))
+    lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
+    is_columns = values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
+    if is_columns and (not lists or holds_name(document.keys() - lists, named)):
+        return _transposed(document)
+    if len(lists) != 1:
+        return [document]
+    if not named and any(looks_like_text(key, [value]) for key, value in document.items()):
+        raise Question(f"Is {name} a list of records, or one record ('.')?", "records", [*lists, "."])
+    return [document] if any("." in path and path.startswith(f"{lists[0]}.") for path in named) else document[lists[0]]
+
+
+def _split_records(name: str, document: Row) -> Sequence[object]:
+    """pandas' `orient="split"`."""
+    columns, data = document["columns"], document["data"]
+    if isinstance(data, list) and all(isinstance(row, dict) for row in data):
+        rows = data
+    elif all(isinstance(part, list) for part in (columns, data)) and all(
+        isinstance(row, list) and len(row) == len(columns) for row in data
+    ):
+        keys = distinct_names([str(column) for column in columns])
+        rows = [dict(zip(keys, row, strict=True)) for row in data]
+    else:
+        raise InputError(f"{name}: each row of 'data' must be a list with one value for each of 'columns'.")
+    index = document.get("index", list(range(len(rows))))
+    if not isinstance(index, list) or len(index) != len(rows):
+        raise InputError(f"{name}: 'index' must be a list with one value for each row of 'data'.")
+    return _indexed(rows, index)
+
+
+def _transposed(columns: Row) -> list[Row]:
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _indexed(rows: list[Row], index: Sequence[object]) -> list[Row]:
+    """The rows with their ids in a first column, `index`, unless those only count from 0."""
+    if all(str(label) == str(at) for at, label in enumerate(index)):
+        return rows
+    key = distinct_names([*dict.fromkeys(chain.from_iterable(rows)), "index"])[-1]
+    return [{key: label, **row} for label, row in zip(index, rows, strict=True)]

@@ -1,72 +1,81 @@
-"""XLSX: choosing the sheet, and reading its cells as they are shown."""
+"""Workbooks: choosing the sheet, and making a table of it."""
 
-import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from functools import partial
+import pickle
+import zlib
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import openpyxl
-from openpyxl.utils.escape import unescape
 
 from ...errors import InputError, explaining
-from .columns import is_blank, listing, simplify
-from .grids import SAMPLE_ROWS, find_layout, grid_table
+from .chunks import chunks
+from .columns import is_blank, listing, matching_columns
+from .grids import Grid, Layout, find_layout, grid_table
+from .limits import SAMPLE_ROWS
+from .options import ReadOptions
+from .questions import Question
 from .table import Table
+from .text_choice import holds_sentences
+from .workbooks import Sheet, calamine_sheets, xlsx_sheets
+
+PACKED_ROWS = 1024
 
 
-def read_xlsx(path: Path, sheet: str | None, names: Collection[str], has_header: bool) -> Table:
-    """Read the named sheet, else the only one with a text column, else the only one that is not empty."""
-    with _workbook(path, values=False) as book:
-        titles = [one.title for one in book.worksheets if sheet or one.sheet_state == "visible"]
-    layouts = {}
-    for title in titles:
-        if sheet is None or simplify(title) == simplify(sheet):
-            sample = [row for _, row in islice(_cells(path, title, 0), SAMPLE_ROWS)]
-            width = max(map(len, sample), default=0)
-            layouts[title] = find_layout([row + [None] * (width - len(row)) for row in sample], names)
-    chosen = [title for title in layouts if layouts[title].named] or [
-        title for title in layouts if layouts[title].width
-    ]
-    if layouts and not chosen:
-        raise InputError(f"{path.name} has no rows.")
-    if len(chosen) != 1:
-        raise InputError(f"Which sheet of {path.name}? Pass --sheet with one of: {listing(chosen or titles)}.")
-    layout = layouts[chosen[0]]
-    return grid_table(path.name, partial(_cells, path, chosen[0], layout.width), layout, has_header)
+def read_workbook(path: Path, kind: str, options: ReadOptions) -> Table:
+    """Read the named sheet, else the only visible one with texts, else the only one that is not empty."""
+    failure = f"{path.name} is not an {kind.upper()} workbook that can be read"
+    with path.open("rb") as file, explaining(failure, "It may be damaged, have a password, or be of another format."):
+        sheets = {sheet.title: sheet for sheet in (xlsx_sheets if kind == "xlsx" else calamine_sheets)(file)}
+        samples = {title: _sample(sheet) for title, sheet in sheets.items()}
+        layouts = {title: find_layout(sample, options) for title, sample in samples.items()}
+        shown = [title for title in sheets if sheets[title].is_visible and layouts[title].width]
+        if options.sheet is None:
+            chosen = [title for title in shown if _has_texts(samples[title], layouts[title], options)] or shown
+        elif not (chosen := matching_columns(list(sheets), options.sheet)):
+            raise Question(f"{path.name} has no sheet {options.sheet!r}.", "sheet", shown or list(sheets))
+        if len(chosen) > 1:
+            raise Question(f"Which sheet of {path.name}?", "sheet", chosen)
+        if not chosen or not layouts[chosen[0]].width:
+            raise InputError(f"{path.name} has no rows{'' if options.sheet is None else ' in that sheet'}.")
+        grid, width = _packed_grid(sheets[chosen[0]])
+    table = grid_table(path.name, grid, layouts[chosen[0]]._replace(width=width), options.has_header)
+    table.sheet, table.sheets = chosen[0], shown
+    if options.sheet is None and (others := [title for title in shown if title != table.sheet]):
+        table.note(f"Reading sheet {table.sheet!r} of {path.name}, and leaving out {listing(others)}.")
+    return table
 
 
-@contextmanager
-def _workbook(path: Path, values: bool) -> Iterator[Any]:
-    failure = f"{path.name} is not an XLSX workbook that can be read"
-    with path.open("rb") as file, explaining(failure, "It may be damaged, have a password, or be an old .xls."):
-        yield openpyxl.load_workbook(file, read_only=True, data_only=values)
+def _has_texts(sample: list[list[object]], layout: Layout, options: ReadOptions) -> bool:
+    """Whether a sheet names the text column or, if the user named none, has several rows of sentences."""
+    body = sample[layout.header_at + options.has_header :]
+    columns = ([cell for cell in column if not is_blank(cell)] for column in zip(*body, strict=True))
+    return layout.named or (not options.text_names and any(len(c) > 1 and holds_sentences(c) for c in columns))
 
 
-def _sheet_rows(path: Path, title: str, values: bool) -> Iterator[tuple[int, Any]]:
-    with _workbook(path, values) as book:
-        book[title].reset_dimensions()  # some writers state a wrong size, which would cut the sheet short
-        yield from enumerate(book[title].iter_rows(), 1)
-
-
-def _cells(path: Path, title: str, width: int) -> Iterator[tuple[int, list[Any]]]:
-    """Each row without its trailing blanks, padded to `width`. A formula gives its saved result or else its text."""
-    results = _sheet_rows(path, title, values=True)  # opened only if a formula turns up
-    for number, row in _sheet_rows(path, title, values=False):
-        if any(cell.data_type == "f" for cell in row):
-            saved = next(cells for at, cells in results if at == number)
-            row = [cell if result.value is None else result for cell, result in zip(row, saved, strict=True)]
-        cells = [_shown(cell) for cell in row]
-        while len(cells) > width and is_blank(cells[-1]):
+def _trimmed_rows(sheet: Sheet) -> Iterator[list[object]]:
+    for cells in sheet.rows():
+        while cells and is_blank(cells[-1]):
             cells.pop()
-        yield number, cells + [None] * (width - len(cells))
+        yield cells
 
 
-def _shown(cell: Any) -> Any:
-    if isinstance(cell.value, str):
-        return unescape(cell.value)
-    if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
-        return str(cell.value).zfill(len(cell.number_format))  # a number formatted to show leading zeros
-    return cell.value
+def _sample(sheet: Sheet) -> list[list[object]]:
+    rows = list(islice(_trimmed_rows(sheet), SAMPLE_ROWS))
+    width = max(map(len, rows), default=0)
+    return [row + [None] * (width - len(row)) for row in rows]
+
+
+def _packed_grid(sheet: Sheet) -> tuple[Grid, int]:
+    """A sheet's grid and width. Parsing is slow, so it is done once, and the cells are kept compressed."""
+    packs, width = [], 0
+    for rows in chunks(sheet.rows(), len, PACKED_ROWS):
+        for cells in rows:
+            while len(cells) > width and is_blank(cells[-1]):
+                cells.pop()
+            width = max(width, len(cells))
+        packs.append(zlib.compress(pickle.dumps(rows), 1))
+
+    def grid() -> Iterator[tuple[int, list[object]]]:
+        rows = (cells for pack in packs for cells in pickle.loads(zlib.decompress(pack)))
+        return enumerate((cells + [None] * (width - len(cells)) for cells in rows), 1)
+
+    return grid, width

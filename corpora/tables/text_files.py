@@ -1,76 +1,113 @@
-"""Opening a text file, gzipped or not, in whichever encoding it was saved."""
+"""Opening a text file, compressed or not, in whichever encoding it was saved."""
 
-import gzip
-import logging
+import io
 import re
-import zlib
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import chardet
+from xopen import xopen
 
-from ...errors import InputError
-
-logger = logging.getLogger(__name__)
+from ...errors import InputError, explaining
+from .formats import compression, zip_member
+from .limits import MAX_LINE_LENGTH
 
 SAMPLE_BYTES = 1 << 20
 LEAD_BYTES = 1000  # of ASCII in a sample, so that a lone accent has a language around it
-# What spreadsheets and editors save in the languages that the models read. Anything else takes `encoding`.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1256", "mac-roman")
+# English as Windows saves it: ASCII with curly quotes, dashes, € and £. A few lines of it are too little for chardet.
+_WINDOWS_ENGLISH = re.compile(rb"[\x01-\x80\x85\x91-\x97\xa0\xa3]*")
 
 
 class TextFile:
-    """A text file that can be read any number of times."""
+    """A text file that can be read any number of times. A byte-order mark is dropped, and line ends are untouched."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path = path
-        self.encoding = encoding or "utf-8"
-        if encoding is None:
-            sample, first_line = self._telling_sample()
-            guess = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
-            self.encoding = guess if sample and guess else "utf-8"
-            if not self.encoding.lower().startswith("utf"):
-                _refuse_damaged_utf8(path, sample, first_line)
-                logger.info("Reading %s as %s. If that is wrong, pass --encoding.", path.name, self.encoding)
+        self.path, self.name = path, path.name
+        with self._bytes() as raw:
+            self.has_bom = raw.read(3).startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+        with self._bytes() as raw:
+            self.encoding = encoding or detect_encoding(self.name, raw)
 
-    def open(self) -> Any:
-        """A context manager that gives the text, with its line ends untouched."""
-        return self._open("rt", encoding=self.encoding, newline="")
+    def blocks(self, size: int) -> Iterator[str]:
+        """The text, `size` characters at a time."""
+        with self._text() as stream:
+            yield stream.read(size).removeprefix("\ufeff")
+            yield from iter(partial(stream.read, size), "")
 
-    def _telling_sample(self) -> tuple[bytes, int]:
-        """The bytes from just before the first that is not plain ASCII, and the line that they start on.
-
-        ASCII fits any encoding, and chardet judges by the start of what it is given.
-        """
-        line, held = 1, b""
-        with self._open("rb") as raw:
-            while block := raw.read(SAMPLE_BYTES):
-                held += block
-                is_plain = block.isascii() and b"\0" not in block
-                end = len(held) if is_plain else len(re.split(rb"[\0\x80-\xff]", held, maxsplit=1)[0])
-                start = max(0, end - LEAD_BYTES)
-                line, held = line + held.count(b"\n", 0, start), held[start:]
-                if not is_plain:
-                    return held + raw.read(SAMPLE_BYTES - min(len(held), SAMPLE_BYTES)), line
-        return b"", line
+    def lines(self) -> Iterator[str]:
+        """The lines, with their ends."""
+        with self._text() as stream:
+            for line, text in enumerate(iter(partial(stream.readline, MAX_LINE_LENGTH + 1), ""), 1):
+                if len(text) > MAX_LINE_LENGTH:
+                    raise line_too_long(self.name, line)
+                yield text if line > 1 else text.removeprefix("\ufeff")
 
     @contextmanager
-    def _open(self, mode: str, **options: Any) -> Iterator[IO[Any]]:
-        opener: Any = gzip.open if self.path.suffix.lower() == ".gz" else open
-        try:
-            with opener(self.path, mode, **options) as stream:
-                yield stream
-        except UnicodeError as error:
-            raise InputError(f"{self.path.name} is not {self.encoding} text ({error}). Pass --encoding.") from error
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{self.path.name} is not a whole gzip file: {error}") from error
+    def _text(self) -> Iterator[IO[str]]:
+        with self._bytes() as raw, decoding(self.name, self.encoding):
+            yield io.TextIOWrapper(raw, self.encoding, newline="")
+
+    @contextmanager
+    def _bytes(self) -> Iterator[IO[bytes]]:
+        with ExitStack() as stack:
+            stack.enter_context(explaining(f"Could not read {self.name}", "It may be damaged or cut short."))
+            if compression(self.path) == "zip":
+                yield stack.enter_context(stack.enter_context(zipfile.ZipFile(self.path)).open(zip_member(self.path)))
+            else:
+                yield stack.enter_context(xopen(self.path, "rb", threads=0))
 
 
-def _refuse_damaged_utf8(path: Path, sample: bytes, first_line: int) -> None:
+def line_too_long(name: str, line: int) -> InputError:
+    """The error for a line past the limit."""
+    return InputError(f"{name}, line {line}: a line or record has over {MAX_LINE_LENGTH:,} characters, the limit.")
+
+
+@contextmanager
+def decoding(name: str, encoding: str) -> Iterator[None]:
+    """Turn a byte that does not fit the encoding into a message."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{name} is not {encoding} text ({error}). Pass --encoding.") from error
+
+
+def detect_encoding(name: str, raw: IO[bytes], first_line: int = 1) -> str:
+    """The encoding of a stream, from the bytes where its plain ASCII ends."""
+    sample, skipped = _telling_sample(raw)
+    if not sample:
+        return "utf-8"
+    if _WINDOWS_ENGLISH.fullmatch(sample):
+        return "Windows-1252"
+    encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, prefer_superset=True)["encoding"] or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        _refuse_damaged_utf8(name, sample, first_line + skipped)
+    return encoding
+
+
+def _telling_sample(raw: IO[bytes]) -> tuple[bytes, int]:
+    """The bytes from just before the first that is not plain ASCII, and the number of lines before them.
+
+    ASCII fits any encoding, and chardet judges by the start of what it is given.
+    """
+    skipped, held = 0, b""
+    while block := raw.read(SAMPLE_BYTES):
+        held += block
+        is_plain = block.isascii() and b"\0" not in block
+        end = len(held) if is_plain else len(re.split(rb"[\0\x80-\xff]", held, maxsplit=1)[0])
+        start = max(0, end - LEAD_BYTES)
+        skipped, held = skipped + held.count(b"\n", 0, start), held[start:]
+        if not is_plain:
+            return held + raw.read(SAMPLE_BYTES - min(len(held), SAMPLE_BYTES)), skipped
+    return b"", skipped
+
+
+def _refuse_damaged_utf8(name: str, sample: bytes, first_line: int) -> None:
     """One bad byte makes UTF-8 look like another encoding, in which every other accent and emoji would be garbled."""
     text = sample.decode(errors="replace")
     if 2 * text.count("\ufffd") < sum(not character.isascii() for character in text):
         line = text.partition("\ufffd")[0].count("\n") + first_line
-        raise InputError(f"{path.name}, line {line}: a byte is not UTF-8, as the rest is. Mend it, or pass --encoding.")
+        raise InputError(f"{name}, line {line}: a byte is not UTF-8, as the rest is. Mend it, or pass --encoding.")

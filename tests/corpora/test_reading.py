@@ -127,7 +127,7 @@ def test_a_json_list_longer_than_a_block(save):
         ("a.tsv", "What a day it was\t3\nI could not be happier\t4\n", "--no-header"),
         ("a.csv", "", "no rows"),
         ("a.csv", "text\nqué alegría\n".encode() + b"\xff\n", "line 3: a byte is not UTF-8"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "gzip"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ("a.xlsx", CLEAN, "not an XLSX"),
         ("a.parquet", CLEAN, "not a whole Parquet"),
         ("a.docx", CLEAN, "no known extension"),

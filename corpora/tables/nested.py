@@ -1,0 +1,65 @@
+"""Dotted paths into nested records, such as `commit.record.text`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+LISTED_DEPTH = 8  # how deep a message looks for paths to offer
+
+
+def value_at(value: object, path: str) -> object:
+    """The value at a path, or None. A number picks a list's item, and JSON in a CSV cell counts as nested."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, list):
+        value = {str(at): item for at, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    key, rest = _first_step(value, path)
+    return None if key is None else value_at(value[key], rest)
+
+
+def records_at(value: object, path: str) -> Iterator[object]:
+    """Each record at a path, through every list on the way."""
+    if isinstance(value, list):
+        for item in value:
+            yield from records_at(item, path)
+    elif not path:
+        yield value
+    elif isinstance(value, dict):
+        key, rest = (path, "") if path in value else _first_step(value, path)
+        if key is not None and value[key] is not None:
+            yield from records_at(value[key], rest)
+
+
+def nested_fields(rows: Iterable[object]) -> dict[tuple[str, str, bool], list[object]]:
+    """The values of each nested field, by its parent's path, its key, and whether a list lies on the way to it."""
+    fields = defaultdict(list)
+
+    def walk(value: object, path: tuple[str, ...], in_list: bool) -> None:
+        if isinstance(value, list):
+            for item in value:
+                if isinstance(item, dict):
+                    walk(item, path, True)
+        elif not isinstance(value, dict):
+            if len(path) > 1:
+                fields[".".join(path[:-1]), path[-1], in_list].append(value)
+        elif len(path) < LISTED_DEPTH:
+            for key, item in value.items():
+                walk(item, (*path, key), in_list)
+
+    for row in rows:
+        walk(row, (), False)
+    return fields
+
+
+def _first_step(value: dict[str, object], path: str) -> tuple[str | None, str]:
+    """The key that a path begins with, and the rest of the path. A key may hold dots itself."""
+    at = path.rfind(".")
+    while at >= 0 and path[:at] not in value:
+        at = path.rfind(".", 0, at)
+    return (path[:at], path[at + 1 :]) if at >= 0 else (None, "")

@@ -1,0 +1,47 @@
+"""What the user can tell the reader."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from ...errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the reader works out by itself, or asks about, unless it is told.
+
+    Attributes:
+        text_column: A name or a dotted path, or several that are read as one text.
+        records: The dotted path to the records inside each JSON value, or "." for the value itself.
+        config: The configuration of a Hub data set.
+        split: The split of a Hub data set.
+    """
+
+    text_column: str | Sequence[str] | None = None
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    has_header: bool = True
+    records: str | None = None
+    config: str | None = None
+    split: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text_column, str | None):
+            names = tuple(self.text_column)
+            object.__setattr__(self, "text_column", names if len(names) > 1 else next(iter(names), None))
+        try:
+            "".encode(self.encoding or "utf-8")  # also fails for codecs that are not for text, such as hex
+        except (LookupError, ValueError) as error:
+            raise InputError(f"Unknown encoding {self.encoding!r}.") from error
+
+    @property
+    def text_names(self) -> list[str]:
+        """The names that `text_column` may stand for: itself, and its parts if it has commas."""
+        names = [self.text_column] if isinstance(self.text_column, str) else self.text_column or []
+        return [part for name in names for part in dict.fromkeys([name, *name.split(",")]) if part]
+
+    def as_saved(self) -> dict[str, object]:
+        """The options as an unfinished job records them. Those that its format began without count only if set."""
+        later = ("records", "config", "split")
+        return {name: value for name, value in asdict(self).items() if value is not None or name not in later}

@@ -24,7 +24,7 @@ if __name__ == "__main__":
     for count in (1, 3):
         falls = []
         for explanation in explanations:
-            label = explanation.main_labels[0]
+            label = max(explanation.prediction.scores, key=explanation.prediction.scores.get)
             choices = [np.argsort(explanation.attributions[label])[-count:]]
             choices += [random.permutation(len(explanation.words))[:count] for _ in range(RANDOM_DRAWS)]
             scores = classifier.predict([without(explanation, words) for words in choices], [label]).scores[:, 0]

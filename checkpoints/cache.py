@@ -1,43 +1,82 @@
-"""What is built once from a checkpoint, and kept under `$HF_HOME/assets/demux-memo`."""
+"""Merged and compiled models, which are built once and kept under `$HF_HOME/assets/demux-memo`."""
 
+import logging
+import os
 import shutil
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-import xxhash
 from filelock import FileLock
 from huggingface_hub import constants
 
+from ..drafts import publish
+from .files import files_digest
 
-def cache_folder(key: str) -> Path:
-    """Where the thing with this key is, or will be."""
-    return Path(constants.HF_ASSETS_CACHE) / "demux-memo" / key
+logger = logging.getLogger(__name__)
+
+DIGEST = "digest.txt"
 
 
-def build_once(target: Path, build: Callable[[Path], object], is_whole: Callable[[Path], bool] = Path.is_dir) -> Path:
-    """Have one process run `build(folder)` while the others wait. The folder appears whole or not at all."""
-    if not is_whole(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_suffix(".lock")):
-            if not is_whole(target):
-                scratch = target.with_suffix(".partial")
-                for stale in (scratch, target):
-                    shutil.rmtree(stale, ignore_errors=True)
-                scratch.mkdir()
-                try:
-                    build(scratch)
-                    scratch.rename(target)
-                finally:
-                    shutil.rmtree(scratch, ignore_errors=True)
+def cache_root() -> Path:
+    """The folder that holds one subfolder for each build."""
+    return Path(constants.HF_ASSETS_CACHE) / "demux-memo"
+
+
+def folder_digest(folder: Path) -> str:
+    """Hash a build's files, leaving out the one that records the hash."""
+    return files_digest(path for path in folder.iterdir() if path.name != DIGEST and not path.name.startswith("."))
+
+
+def recorded_digest(folder: Path) -> str | None:
+    """The hash that a build had when it was made, or None if there is no such build."""
+    with suppress(OSError, ValueError):
+        return bytes.fromhex((folder / DIGEST).read_text(encoding="ascii")).hex() or None
+    return None
+
+
+def build_once(key: str, build: Callable[[Path], object], digest: Callable[[Path], str] = folder_digest) -> Path:
+    """The folder that `build(folder)` fills. One process builds while the others wait, and damage is built again.
+
+    Where the cache cannot be written, the build is temporary, so that results never depend on the cache.
+    """
+
+    def is_whole(folder: Path) -> bool:
+        with suppress(OSError):
+            return digest(folder) == recorded_digest(folder)
+        return False
+
+    if is_whole(cache_root() / key):
+        return cache_root() / key
+    target = _writable_root() / key
+    with FileLock(target.with_suffix(".lock")):
+        if not is_whole(target):
+            if target.exists():
+                logger.warning("%s is damaged, so it is built again.", target)
+            draft = target.with_suffix(".partial")  # a fixed name, so that what a killed build leaves is removed
+            for stale in (draft, target):
+                shutil.rmtree(stale, ignore_errors=True)
+            draft.mkdir()
+            try:
+                build(draft)
+                (draft / DIGEST).write_text(digest(draft), encoding="ascii")
+                publish(draft, target)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     return target
 
 
-def files_digest(paths: Iterable[Path]) -> str:
-    """A quick hash of the files' names and contents."""
-    digest = xxhash.xxh3_128()
-    for path in sorted(paths):
-        digest.update(path.name.encode(errors="surrogateescape"))
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()
+def _writable_root() -> Path:
+    with suppress(OSError):
+        cache_root().mkdir(parents=True, exist_ok=True)
+        if os.access(cache_root(), os.W_OK):
+            return cache_root()
+    return Path(_temporary_root().name)
+
+
+@cache
+def _temporary_root() -> tempfile.TemporaryDirectory[str]:
+    logger.warning("%s cannot be written, so each run builds its model anew. Set HF_ASSETS_CACHE.", cache_root())
+    return tempfile.TemporaryDirectory(prefix="demux-memo-", ignore_cleanup_errors=True)

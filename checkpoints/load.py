@@ -1,9 +1,8 @@
 """Loading a checkpoint into torch. No code from the checkpoint is run."""
 
 from pathlib import Path
-from typing import Any
 
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, TokenizersBackend
 
 from ..errors import InputError
 from ..registration import EmoTokenizer
@@ -12,7 +11,7 @@ from .pretrained import LOADING, loading_model
 from .settings import OWN_TYPES
 
 
-def load_checkpoint(name: str | Path) -> tuple[Any, Any]:
+def load_checkpoint(name: str | Path) -> tuple[PreTrainedModel, TokenizersBackend]:
     """The model, in fp32 and ready to predict, and its tokenizer."""
     folder = checkpoint_folder(name)
     with loading_model(name):

@@ -1,46 +1,63 @@
 """Finding a model's files, without torch: from a starter's name, a folder or a Hub id."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from ..errors import InputError, explaining_model
+from ..errors import InputError, explaining, explaining_model
 from ..starters import STARTERS, starter_names
 from ..versions import CHECKPOINT_FORMAT
-from .cache import build_once, cache_folder, files_digest
+from .cache import build_once, cache_root, recorded_digest
+from .files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS, CHECKPOINT_FILES, checkpoint_digest, files_digest
 from .settings import OWN_TYPES
 
-ADAPTER_WEIGHTS = "adapter.safetensors"
-ADAPTER_SETTINGS = "adapter.json"
-_FILES = ["*.json", "*.safetensors", "vocab.txt", "merges.txt", "*.model"]
+MERGE_VERSION = 1  # raise it when merging an adapter would give other scores
+
+
+class Checkpoint:
+    """A model's files on this machine. An adapter is merged into its backbone on first use.
+
+    Attributes:
+        source: The folder of the whole checkpoint, or of the adapter.
+        digest: The whole checkpoint's `checkpoint_digest`.
+    """
+
+    def __init__(self, name: str | Path) -> None:
+        self.source = _source_folder(name)
+        self.is_adapter = is_adapter(self.source)
+        if self.is_adapter:  # a compiled model never reads the merged files, so they are checked only when loaded
+            recorded = recorded_digest(cache_root() / _merged_key(self.source))
+            self.digest = recorded or checkpoint_digest(self.folder())
+        else:
+            self.digest = checkpoint_digest(self.source)
+
+    def folder(self) -> Path:
+        """The folder of the whole checkpoint."""
+        return _merged(self.source) if self.is_adapter else self.source
+
+    def check_unchanged(self) -> None:
+        """Refuse files that were replaced since `digest` was taken."""
+        if not self.is_adapter and checkpoint_digest(self.source) != self.digest:
+            raise InputError(f"{self.source} changed after it was loaded. Load it again.")
 
 
 def checkpoint_folder(name: str | Path) -> Path:
     """A local folder with the whole checkpoint. An adapter is merged into its backbone on first use."""
+    folder = _source_folder(name)
+    return _merged(folder) if is_adapter(folder) else folder
+
+
+def local_folder(name: str | Path) -> Path | None:
+    """The folder or the starter of this name, if there is one."""
     folder = Path(name).expanduser()
     if str(name) in starter_names() and not (folder / "config.json").is_file():
-        folder = STARTERS / str(name)
-    elif not folder.is_dir():
-        if "/" not in str(name) or str(name).startswith((".", "/", "~")):
-            raise InputError(
-                f"There is no model {str(name)!r}. Name a folder, a Hub id or: {', '.join(starter_names())}."
-            )
-        from huggingface_hub import snapshot_download
+        return STARTERS / str(name)
+    return folder.absolute() if folder.is_dir() else None
 
-        with explaining_model(name):
-            folder = Path(snapshot_download(str(name), allow_patterns=_FILES, ignore_patterns="*/*"))
-    if not (folder / "config.json").is_file():
-        raise InputError(f"{name} is not a checkpoint: it has no config.json.")
-    with explaining_model(name):
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        kind = config.get("model_type")
-    if not is_emotion_model(config):
-        raise InputError(f"{name} is a {kind} model, not a Demux or MEmo checkpoint or a multi-label classifier.")
-    if config.get("format_version", CHECKPOINT_FORMAT) > CHECKPOINT_FORMAT:
-        raise InputError(f"{name} was saved by a newer demux-memo. Upgrade demux-memo.")
-    return _merged(folder) if (folder / ADAPTER_WEIGHTS).is_file() else folder.absolute()
+
+def is_adapter(folder: Path) -> bool:
+    """Whether the folder holds an adapter, and not a whole checkpoint."""
+    return (folder / ADAPTER_WEIGHTS).is_file()
 
 
 def is_emotion_model(config: dict[str, Any]) -> bool:
@@ -48,22 +65,45 @@ def is_emotion_model(config: dict[str, Any]) -> bool:
     return config.get("model_type") in OWN_TYPES or config.get("problem_type") == "multi_label_classification"
 
 
-def checkpoint_digest(folder: Path) -> str:
-    """Changes with any file that decides the scores."""
-    found = {path for pattern in [*_FILES, "pytorch_model*.bin"] for path in folder.glob(pattern)}
-    # Users keep their own JSON files beside a checkpoint.
-    own = ("config", "model", "tokenizer", "vocab", "special_tokens", "added_tokens")
-    return files_digest(path for path in found if path.suffix != ".json" or path.name.startswith(own))
+def read_config(folder: Path) -> dict[str, Any]:
+    """The folder's config.json."""
+    with explaining(f"{folder / 'config.json'} is damaged", "Copy or export the model again."):
+        return dict(json.loads((folder / "config.json").read_text(encoding="utf-8")))
 
 
-def _merged(folder: Path) -> Path:
-    with explaining_model(folder):
-        contents = b"".join((folder / name).read_bytes() for name in (ADAPTER_WEIGHTS, ADAPTER_SETTINGS, "config.json"))
+def _source_folder(name: str | Path) -> Path:
+    if (folder := local_folder(name)) is None:
+        if "/" not in str(name) or str(name).startswith((".", "/", "~")):
+            raise InputError(
+                f"There is no model {str(name)!r}. Name a folder, a Hub id or: {', '.join(starter_names())}."
+            )
+        from huggingface_hub import snapshot_download
 
+        with explaining_model(name):
+            folder = Path(snapshot_download(str(name), allow_patterns=CHECKPOINT_FILES, ignore_patterns="*/*"))
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{name} is not a checkpoint: it has no config.json.")
+    config = read_config(folder)
+    if not is_emotion_model(config):
+        kind = config.get("model_type")
+        raise InputError(f"{name} is a {kind} model, not a Demux or MEmo checkpoint or a multi-label classifier.")
+    if config.get("format_version", CHECKPOINT_FORMAT) > CHECKPOINT_FORMAT:
+        raise InputError(f"{name} was saved by a newer demux-memo. Upgrade demux-memo.")
+    return folder
+
+
+def _merged_key(adapter: Path) -> str:
+    with explaining_model(adapter):
+        digest = files_digest(adapter / name for name in (ADAPTER_WEIGHTS, ADAPTER_SETTINGS, "config.json"))
+    return f"merged-{MERGE_VERSION}-{digest[:16]}"
+
+
+def _merged(adapter: Path) -> Path:
     def merge(target: Path) -> None:
         from .lora import merge_adapter
 
-        for part in merge_adapter(folder):
-            part.save_pretrained(target)
+        with explaining(f"Could not merge the adapter {adapter}", f"Check its files, and the space in {cache_root()}."):
+            for part in merge_adapter(adapter):
+                part.save_pretrained(target)
 
-    return build_once(cache_folder(hashlib.sha256(contents + __version__.encode()).hexdigest()[:16]), merge)
+    return build_once(_merged_key(adapter), merge, checkpoint_digest)

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from ..errors import InputError
 from ..registration import MODELS, EmoTokenizer
-from .locate import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from .files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
 from .pretrained import load_backbone
 from .stock import add_vocabulary, head_modules, load_student_backbone
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, PreTrainedModel, TokenizersBackend
 from transformers.utils import logging as transformers_logging
 
 from ..errors import InputError, explaining_model
@@ -26,7 +26,7 @@ def loading_model(name: object) -> Iterator[None]:
         transformers_logging.set_verbosity(verbosity)
 
 
-def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[Any, Any]:
+def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[PreTrainedModel, TokenizersBackend]:
     """The encoder, in fp32, and its tokenizer. Weights that the backbone lacks are an error, never random."""
     with loading_model(name):
         encoder, report = auto_class.from_pretrained(name, output_loading_info=True, **LOADING)

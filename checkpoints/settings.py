@@ -1,9 +1,12 @@
-"""All that it takes to get from a checkpoint's tokens to its decisions, other than the weights."""
+"""A checkpoint's labels, prompt, window, calibration and thresholds: all but its weights and tokenizer."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..prompts import Prompt, empty_prompt
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, TokenizersBackend
 
 OWN_TYPES = ("demux", "memo")
 
@@ -23,7 +26,7 @@ class Settings:
     record: dict[str, Any]
 
     @classmethod
-    def of(cls, model: Any, tokenizer: Any) -> "Settings":
+    def of(cls, model: "PreTrainedModel", tokenizer: "TokenizersBackend") -> "Settings":
         """The settings of a Demux, a MEmo, or a stock `...ForSequenceClassification`."""
         config, is_own = model.config, model.config.model_type in OWN_TYPES
         return cls(
@@ -49,7 +52,7 @@ class Settings:
         return self.thresholds or [0.5] * len(self.labels)
 
 
-def most_positions(encoder: Any) -> int:
+def most_positions(encoder: "PreTrainedModel") -> int:
     """The most tokens that an encoder reads at once. RoBERTa's family spends its first positions on padding."""
     padding = getattr(getattr(encoder.base_model, "embeddings", None), "padding_idx", -1) + 1
     return getattr(encoder.config, "max_position_embeddings", 512) - padding

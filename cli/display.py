@@ -3,25 +3,31 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..corpora.tables.table import Row
 from ..corpora.tables.writing import json_text
 
+if TYPE_CHECKING:
+    from ..jobs.file import Job
+    from ..jobs.labellers import Labeller
+
 BAR_WIDTH = 20
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+NO_EMOTION = "no emotion"
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def safe(text: object, style: str = "") -> Text:
     """A stranger's text, with no markup and no terminal escapes."""
-    return Text(_CONTROL.sub(" ", str(text)), style=style)
+    return Text(CONTROL.sub(" ", str(text)), style=style)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], lines: bool = False) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], lines: bool = False) -> None:
     table = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines)
     for name in header:
         table.add_column(safe(name), overflow="fold")
@@ -30,33 +36,38 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], lines: boo
     Console(width=None if sys.stdout.isatty() else 140).print(table)
 
 
-def print_jsonl(rows: Iterable[Any]) -> None:
+def print_jsonl(rows: Iterable[object]) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.writelines(f"{json_text(row)}\n".encode(errors="backslashreplace") for row in rows)
     sys.stdout.buffer.flush()
 
 
-def deliver(job: Any, labeller: Any) -> None:
+def deliver(job: "Job", labeller: "Labeller") -> None:
     """Run a job into its output file or, without one, onto stdout."""
     if job.output is not None:
         job.run(labeller)
         return
     for rows in job.labelled_rows(labeller):
-        if sys.stdout.isatty():
-            shown = [
-                (str(row.get(job.text_column) or "")[:500], _bars(row, labeller.labels, job.prefix)) for row in rows
-            ]
-            print_table(["text", "emotions"], shown, lines=True)
-        else:
-            print_jsonl(rows)
+        print_labelled(rows, job.text_column, labeller.labels, job.prefix)
 
 
-def _bars(row: dict[str, Any], labels: list[str], prefix: str) -> Text:
-    """The predicted labels, and the runner-up dimmed."""
+def print_labelled(rows: list[Row], text_column: str, labels: list[str], prefix: str) -> None:
+    """Rows with their scores."""
+    if sys.stdout.isatty():
+        shown = [(str(row.get(text_column) or "")[:500], _bars(row, labels, prefix)) for row in rows]
+        print_table(["text", "emotions"], shown, lines=True)
+    else:
+        print_jsonl(rows)
+
+
+def _bars(row: Row, labels: list[str], prefix: str) -> Text:
+    """The predicted labels and, if there are any, the runner-up dimmed."""
     scores = {label: row[f"{prefix}score_{label}"] for label in labels}
     if None in scores.values():
         return Text("(no scores)", style="dim")
     predicted = row[f"{prefix}predicted"]
+    if not predicted:
+        return Text(NO_EMOTION)
     runner_up = sorted(scores.keys() - predicted, key=scores.__getitem__)[-1:]
     width = max(map(len, labels))
     lines = []

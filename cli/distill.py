@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     if options.path(args.model).resolve() == args.output.resolve():
         raise InputError(f"{args.output} is the teacher. Name another output.")
     check_folder(args.output, args.overwrite)
-    teacher = options.load_classifier(args)
+    teacher = options.load_classifier(args, args.output)
     languages = teacher.settings.record.get("languages", ["en"])
     scored = {}
     if args.dataset:

@@ -2,9 +2,12 @@
 
 import argparse
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import options
+
+if TYPE_CHECKING:
+    from ..inference.explanations import Explanation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +18,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..corpora.tables.columns import as_text
+    from ..jobs.file import Job
     from .display import print_jsonl
 
     with options.open_input(args) as (table, _):
         column = table.text_column(args.text_column)
+        sample = Job(table, column, adds_columns=False).sample
         classifier = options.load_classifier(args)
+        options.check_language(args, classifier, sample, not args.texts)
         for line, row in table.rows():
             with table.at(line):
                 text = as_text(row.get(column))
@@ -33,12 +39,12 @@ def run(args: argparse.Namespace) -> None:
                 print_jsonl([vars(explanation.prediction) | parts])
 
 
-def _show(explanation: Any) -> None:
+def _show(explanation: "Explanation") -> None:
     from rich.text import Text
 
-    from .display import print_table, safe
+    from .display import NO_EMOTION, print_table, safe
 
-    rows = []
+    rows: list[list[str | Text]] = []
     for label in explanation.main_labels:
         pieces = [
             safe(
@@ -49,4 +55,5 @@ def _show(explanation: Any) -> None:
         ]
         top = ", ".join(f"{word} {value:+.2f}" for word, value in explanation.top_words(label))
         rows.append([f"{label} {explanation.prediction.scores[label]:.2f}", Text("").join(pieces), top])
+    rows = rows or [[NO_EMOTION, safe(explanation.prediction.text), ""]]
     print_table(["emotion", "text", "top words"], rows, lines=True)

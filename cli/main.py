@@ -9,6 +9,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
+from .display import CONTROL
 from .flags import Parser
 
 COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "distill", "export", "push", "demo",
@@ -24,13 +25,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         return 141
-    except (InputError, OSError) as error:
-        print(f"error: {error}", *getattr(error, "__notes__", []), sep="\n", file=sys.stderr)
+    except (Exception, KeyboardInterrupt) as error:
+        notes = getattr(error, "__notes__", [])
+        if _is_interrupt(error):
+            print(_escaped(" ".join(["Interrupted.", *notes])), file=sys.stderr)
+            return 130
+        if not isinstance(error, InputError | OSError):
+            raise
+        print(_escaped("\n".join([f"error: {error}", *notes])), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt as error:
-        print("Interrupted.", *getattr(error, "__notes__", []), file=sys.stderr)
-        return 130
     return 0
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Libraries wrap a Ctrl-C that comes during an import or a callback in errors of their own."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__))
+
+
+def _escaped(message: str) -> str:
+    """Messages quote file names and cells, whose escape codes a terminal would obey."""
+    return "\n".join(CONTROL.sub(lambda code: ascii(code[0])[1:-1], line) for line in message.split("\n"))
+
+
+class _EscapingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _escaped(super().format(record))
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -58,4 +77,5 @@ def _set_up_logging() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     logger = logging.getLogger("demux_memo")
     logger.handlers = [logging.StreamHandler()]
+    logger.handlers[0].setFormatter(_EscapingFormatter())
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)

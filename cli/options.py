@@ -5,10 +5,10 @@ import logging
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..corpora.tables.reading import FORMATS, ReadOptions, read_table
 from ..corpora.tables.table import Table, table_of
@@ -16,7 +16,17 @@ from ..errors import InputError
 from ..inference.backends.precisions import PRECISIONS
 from ..starters import DEFAULT_MODEL
 
+if TYPE_CHECKING:
+    from ..inference.classifier import EmotionClassifier
+    from ..inference.languages import LanguageCheck
+    from ..jobs.file import Job
+    from ..jobs.resuming import ModelChoice
+
 logger = logging.getLogger(__name__)
+
+
+class _DefaultName(str):
+    """A model's name that the user did not type."""
 
 
 def path(text: str) -> Path:
@@ -33,6 +43,7 @@ def add_input(parser: argparse.ArgumentParser, required: bool) -> None:
     group.add_argument("--encoding", help="Default: detected.")
     group.add_argument("--sheet", help="The sheet of an XLSX file. Default: the one with a text column.")
     group.add_argument("--no-header", action="store_true", help="Name the columns column_1, column_2, ...")
+    group.add_argument("--any-language", action="store_true", help="Go on where an English-only model would stop.")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -43,14 +54,20 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-escape", action="store_true", help="In CSV and TSV, put no ' before a would-be formula.")
 
 
-def add_model(parser: argparse.ArgumentParser, default: str | None = DEFAULT_MODEL, labels: bool = True) -> Any:
+def add_model(
+    parser: argparse.ArgumentParser, default: str | None = DEFAULT_MODEL, labels: bool = True, several: bool = False
+) -> "argparse._ArgumentGroup":
+    """With `several`, `--model` can be repeated, and is a list or None."""
     group = parser.add_argument_group("model")
     text = "A starter, a checkpoint's folder or a Hub id." + (f" Default: {default}." if default else "")
-    group.add_argument("--model", "-m", default=default, help=text)
+    if several:
+        group.add_argument("--model", "-m", action="append", help=f"{text} Repeat it to compare models.")
+    else:
+        group.add_argument("--model", "-m", default=default and _DefaultName(default), help=text)
     if labels:
         text = "A subset, new words or clusters, as in 'joy, awe; negative = anger, disgust, fear'."
         group.add_argument("--labels", action="append", help=text)
-    text = "auto is int8 for large jobs on a CPU, else half precision where that is fast. fp32 is exact."
+    text = "auto is int8 on a CPU, else half precision where that is fast. fp32 is exact."
     group.add_argument("--precision", default="auto", choices=PRECISIONS, help=text)
     group.add_argument("--device", help="cpu, cuda, cuda:1, mps, ... Default: the best one there is.")
     return group
@@ -90,16 +107,53 @@ def open_input(args: argparse.Namespace) -> Iterator[tuple[Table, Path | None]]:
             yield read_table(copy, options), None
 
 
-def load_classifier(args: argparse.Namespace) -> Any:
-    """The `EmotionClassifier` that the model flags name."""
-    from ..inference.classifier import EmotionClassifier
+def model_choice(args: argparse.Namespace) -> "ModelChoice":
+    """What the model flags say."""
+    from ..jobs.resuming import ModelChoice
 
-    classifier = EmotionClassifier.from_pretrained(args.model, args.device, args.precision)
-    logger.info("Model: %s. %s", args.model, classifier.terms or "")
+    return ModelChoice(str(args.model), args.device, args.precision, isinstance(args.model, _DefaultName))
+
+
+def load_classifier(args: argparse.Namespace, output: Path | None = None) -> "EmotionClassifier":
+    """The classifier that the model flags name or, if `output` has an unfinished job, the one that it began with."""
+    from ..jobs.journal import saved_identity
+    from ..jobs.resuming import find_model
+
+    model = model_choice(args)
+    if output and not args.overwrite and (saved := saved_identity(output.resolve())):
+        model = find_model(saved, model) or model
+    classifier = model.load()
+    announce(model.name, classifier)
     return classifier
 
 
-def make_job(args: argparse.Namespace, table: Table, source: Path | None) -> Any:
+def announce(name: str, classifier: "EmotionClassifier") -> None:
+    """Name the model, its terms and its back end on stderr."""
+    logger.info("Model: %s. %s", name, classifier.terms or "")
+    logger.info("Back end: %s on %s.", classifier.backend, classifier.device)
+
+
+def language_check(
+    args: argparse.Namespace, classifier: "EmotionClassifier", may_stop: bool = True
+) -> "LanguageCheck | None":
+    """The check for a model that was pretrained on English alone. Any other model needs none."""
+    from ..inference.languages import LanguageCheck, has_english_encoder, is_english_only
+
+    if not has_english_encoder(classifier.settings.record):
+        return None
+    stops = may_stop and is_english_only(classifier.settings.record) and not args.any_language
+    return LanguageCheck("The model", "Use --model demux-multi for those.", stops)
+
+
+def check_language(
+    args: argparse.Namespace, classifier: "EmotionClassifier", texts: Iterable[str | None], may_stop: bool = True
+) -> None:
+    """For an English-only model, say what share of the texts is in other languages, and stop if that is most."""
+    if check := language_check(args, classifier, may_stop):
+        check.add(list(texts))
+
+
+def make_job(args: argparse.Namespace, table: Table, source: Path | None) -> "Job":
     """The `Job` that the input and output flags describe."""
     from ..jobs.file import Job
 

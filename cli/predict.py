@@ -1,17 +1,26 @@
 """Label texts, stdin, a file or a folder of files with emotions."""
 
 import argparse
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ..corpora.tables.reading import FORMATS
 from ..errors import InputError
 from . import options
+
+if TYPE_CHECKING:
+    from ..jobs.labellers import ClassifierLabeller
+    from ..jobs.resuming import ModelChoice, Opened
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="TEXT", help="Texts to label, in place of --input.")
     options.add_input(parser, required=False)
     options.add_output(parser)
-    options.add_model(parser)
+    text = "In place of the model's own: one number, or some by label, as in 'joy=0.7, anger=0.4'."
+    options.add_model(parser).add_argument("--thresholds", "--threshold", action="append", help=text)
     group = parser.add_argument_group("with folders as --input and --output")
     formats = [name for name in FORMATS if name != "txt"]
     group.add_argument("--output-format", choices=formats, help="Default: each file's own, and csv for plain text.")
@@ -22,9 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..jobs.labellers import ClassifierLabeller
+    from ..jobs.resuming import open_labeller
     from .display import deliver
 
+    args.thresholds = args.thresholds and ",".join(args.thresholds)
     if args.workers is None and (args.ray_address or args.gpus_per_worker):
         raise InputError("Say how many workers to use, with --workers.")
     if args.workers is not None and args.device not in (None, "cpu"):
@@ -36,7 +46,20 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--workers and --output-format need a folder as --input.")
     with options.open_input(args) as (table, source):
         job = options.make_job(args, table, source)
-        deliver(job, ClassifierLabeller(options.load_classifier(args), args.labels))
+        opened = open_labeller(args.output, job.facts, options.model_choice(args), partial(_labeller, args))
+        _start(args, opened, job.sample)
+        deliver(job, opened.labeller)
+
+
+def _labeller(args: argparse.Namespace, model: "ModelChoice") -> "ClassifierLabeller":
+    from ..jobs.labellers import ClassifierLabeller
+
+    return ClassifierLabeller(model.load(), args.labels, args.thresholds)
+
+
+def _start(args: argparse.Namespace, opened: "Opened[ClassifierLabeller]", sample: Iterable[str | None]) -> None:
+    options.announce(opened.model.name, opened.labeller.classifier)
+    options.check_language(args, opened.labeller.classifier, sample, not (opened.carries_on or args.texts))
 
 
 def _label_folder(args: argparse.Namespace) -> None:
@@ -46,9 +69,14 @@ def _label_folder(args: argparse.Namespace) -> None:
     if args.output is None:
         raise InputError(f"{args.input} is a folder. Name a folder for the results, with --output.")
     runner = None if args.workers is None else RayRunner(args.workers, args.ray_address, args.gpus_per_worker)
-    local = options.path(args.model)  # a worker has another working folder
-    model = str(local.resolve()) if (local / "config.json").is_file() else args.model
-    device = "cpu" if runner else args.device
-    reading = options.read_options(args)
-    files = FileLabeller(model, args.labels, device, args.precision, reading, args.prefix, not args.no_escape)
-    label_folder(args.input, args.output, files, args.output_format, args.overwrite, runner, args.gpus_per_worker > 0)
+    model = options.model_choice(args)
+    if runner:
+        local = options.path(model.name)  # a worker has another working folder
+        model = replace(
+            model, name=str(local.resolve()) if (local / "config.json").is_file() else model.name, device="cpu"
+        )
+    reading, on_gpus = options.read_options(args), args.gpus_per_worker > 0
+    files = FileLabeller(model, args.labels, args.thresholds, reading, args.prefix, not args.no_escape)
+    label_folder(
+        args.input, args.output, files, partial(_start, args), args.output_format, args.overwrite, runner, on_gpus
+    )

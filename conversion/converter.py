@@ -10,8 +10,9 @@ import numpy as np
 
 from ..corpora.tables.table import Row
 from ..errors import InputError
-from ..inference.backends.batching import as_texts, map_distinct
+from ..inference.backends.batching import map_distinct
 from ..inference.predictions import Prediction, Predictions
+from ..inference.texts import as_texts
 from ..jobs.labellers import BACK_END, Labeller
 from .sentiment import SentimentScale
 from .taxonomy import ekman, read_emotions
@@ -123,10 +124,7 @@ class ConverterLabeller(Labeller):
     def __post_init__(self) -> None:
         self.labels = self.converter.labels
         self._supervised: Labeller | None = getattr(self.converter.method, "labeller", None)
-
-    def start(self, work: int, compiled: bool | None) -> None:
-        if self._supervised:
-            self._supervised.start(work, compiled)
+        self.classifier = self._supervised.classifier if self._supervised else None
 
     def score(self, texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
         polarities = [self.scale.polarity(row.get(self.column)) if self.column else 0 for row in rows]

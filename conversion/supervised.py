@@ -30,4 +30,4 @@ class SupervisedMethod:
 
     def identity(self) -> list[Any]:
         """What decides the scores."""
-        return [self.labeller.backend.fingerprint, self.labeller.chosen]
+        return [self.labeller.fingerprint, self.labeller.chosen]

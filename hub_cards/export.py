@@ -114,7 +114,7 @@ def _save_tokenizer(classifier: EmotionClassifier, folder: Path) -> None:
 def _write_onnx(classifier: EmotionClassifier, folder: Path) -> None:
     from ..inference.backends.tracing import trace_model
 
-    trace_model(classifier.backends.eager, folder / "model.onnx")
+    trace_model(classifier.torch_backend, folder / "model.onnx")
     classifier.model.config.save_pretrained(folder)
     _save_tokenizer(classifier, folder)
     (folder / "README.md").write_text(onnx_card(classifier), encoding="utf-8")

@@ -1,16 +1,14 @@
 """Which words are behind each emotion: Shapley values over the words of the original text, sampled by Captum."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from captum.attr import ShapleyValueSampling
 
-from ..corpora.tables.columns import is_blank
 from ..errors import InputError
-from .labels import LabelSpec
 from .predictions import Prediction
 
 MAX_LENGTH = 10_000  # characters
@@ -33,9 +31,8 @@ class Explanation:
 
     @property
     def main_labels(self) -> list[str]:
-        """The predicted labels or, if there are none, the strongest."""
-        scores = self.prediction.scores
-        return self.prediction.predicted or [max(scores, key=lambda label: scores[label] or 0)]
+        """The labels worth showing, which are the predicted ones. A text with no emotion has none."""
+        return self.prediction.predicted
 
     def top_words(self, label: str, count: int = 3) -> list[tuple[str, float]]:
         """The words that raise a label's score most."""
@@ -53,13 +50,16 @@ class Explanation:
         return [piece for piece in [*pieces, (text[at:], 0.0)] if piece[0]]
 
 
-def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation:
-    """Words are deleted from the raw text, so no mapping back through the normalisation is needed."""
-    if not isinstance(text, str) or is_blank(text):
+def explain(prediction: Prediction, score_texts: Callable[[list[str]], np.ndarray]) -> Explanation:
+    """Explain a prediction by scoring its text with words left out. `score_texts` gives [texts, labels].
+
+    Words are deleted from the raw text, so no mapping back through the normalisation is needed.
+    """
+    text, labels = prediction.text, list(prediction.scores)
+    if text is None:
         raise InputError("There is no text to explain.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"The text has {len(text):,} characters, and the limit for explanations is {MAX_LENGTH:,}.")
-    chosen, backend = classifier.choose_labels(labels), classifier.backends.choose(0)
     words = np.array([match.span() for match in _WORD.finditer(text)])
     spans = [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(words, min(len(words), MAX_PIECES))]
     gaps = [text[stop:start] for (_, stop), (start, _) in zip([(0, 0), *spans], spans, strict=False)]
@@ -71,7 +71,7 @@ def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation
             )
             for row in kept.tolist()
         ]
-        return torch.from_numpy(classifier.score(texts, chosen, backend)[0])
+        return torch.from_numpy(score_texts(texts))
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)  # one text, one explanation
@@ -80,7 +80,5 @@ def explain(classifier: Any, text: str, labels: LabelSpec | None) -> Explanation
             n_samples=min(max(EVALUATIONS // len(spans), 3), 16),
             perturbations_per_eval=len(spans),
         )
-    attributions = dict(zip(chosen, values.reshape(len(chosen), len(spans)).tolist(), strict=True))
-    return Explanation(
-        classifier.predict(text, chosen), [text[start:stop] for start, stop in spans], spans, attributions
-    )
+    attributions = dict(zip(labels, values.reshape(len(labels), len(spans)).tolist(), strict=True))
+    return Explanation(prediction, [text[start:stop] for start, stop in spans], spans, attributions)

@@ -1,13 +1,15 @@
-"""Labels chosen at run time: a subset, new words, or clusters."""
+"""Labels chosen at run time: a subset, new words, or clusters; and their thresholds."""
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from ..corpora.tables.columns import listing, simplify
 from ..errors import InputError
 from ..prompts import MAX_LABELS
 
 LabelSpec = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+ThresholdSpec = float | str | Mapping[str, float]
 
 
 def parse_labels(spec: LabelSpec, trained: Sequence[str]) -> dict[str, list[str]]:
@@ -38,6 +40,35 @@ def parse_labels(spec: LabelSpec, trained: Sequence[str]) -> dict[str, list[str]
     if not 0 < count <= MAX_LABELS:
         raise InputError(f"Choose 1 to {MAX_LABELS} labels, not {count}. The model's own are: {listing(trained)}.")
     return labels
+
+
+def parse_thresholds(spec: ThresholdSpec | None, labels: Sequence[str]) -> dict[str, float]:
+    """The thresholds that the user set, by output label. A number alone is for every label that is not named.
+
+    >>> parse_thresholds("0.5, Joy=0.7", ["anger", "joy"])
+    {'anger': 0.5, 'joy': 0.7}
+    """
+    if spec is None:
+        return {}
+    if isinstance(spec, str):
+        pairs: list[tuple[str, object]] = [item.rpartition("=")[::2] for item in re.split("[,;]", spec) if item.strip()]
+    else:
+        pairs = list(spec.items()) if isinstance(spec, Mapping) else [("", spec)]
+    known, given = {simplify(label): label for label in labels} | {"": ""}, {}
+    for name, value in pairs:
+        if (label := known.get(simplify(name))) is None:
+            raise InputError(f"There is a threshold for {name!r}, and the labels are: {listing(labels)}.")
+        if label in given:
+            raise InputError("Give each threshold once, as in 0.5 or 'joy=0.7, anger=0.4', with a decimal point.")
+        given[label] = _threshold(value)
+    return {label: given[label if label in given else ""] for label in labels if label in given or "" in given}
+
+
+def _threshold(value: object) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(str(value))) <= 1:
+            return number
+    raise InputError(f"A threshold is a number from 0 to 1, not {value!r}. Write 0.5, or 'joy=0.7, anger=0.4'.")
 
 
 def _parse(text: str) -> list[tuple[str, list[str]]]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Prediction:
     predicted: list[str]
     scores: dict[str, float | None]
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """A DataFrame of one row."""
         import pandas as pd
 
@@ -31,7 +34,7 @@ class Predictions(Sequence[Prediction]):
     labels: list[str]
     scores: np.ndarray
     decisions: np.ndarray
-    row_index: Any = None  # that of the pandas Series that the texts came in
+    row_index: "pd.Index | None" = None  # that of the pandas Series that the texts came in
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -52,7 +55,7 @@ class Predictions(Sequence[Prediction]):
         shown = [f"{one.text!r:.60}: {one.predicted}" for one in self[:5]] + ["..."] * (len(self) > 5)
         return f"Predictions({', '.join(shown)})"
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """A DataFrame with `text`, `predicted` and one `score_<label>` per label, on the index of the input Series."""
         import pandas as pd
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -16,14 +17,16 @@ from ..corpora.tables.output import open_writer, output_format
 from ..corpora.tables.table import Row, Table
 from ..drafts import publish
 from ..errors import InputError
-from ..inference.backends.select import work_of
+from ..inference.languages import SAMPLE_CHARACTERS, SAMPLE_TEXTS
 from ..inference.predictions import predicted_labels
 from ..normalization import check_length
-from .journal import Journal, open_journal, settle_identity
-from .labellers import Labeller
+from .journal import Journal, open_journal
+from .labellers import Identity, Labeller
 from .repeats import Repeats
 
 logger = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], object]  # gets the rows done and the rows in all. An error from it cancels the job
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Job:
         source: The table's file, if it has one.
         prefix: Put before the name of each new column.
         adds_columns: False for a caller that takes only `scored_chunks`.
+        size: The number of rows.
+        sample: The starts of some texts, drawn with a fixed seed.
     """
 
     table: Table
@@ -45,45 +50,54 @@ class Job:
     escape_formulas: bool = True
     adds_columns: bool = True
     size: int = field(init=False)
-    work: int = field(init=False)
+    sample: list[str] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.output is not None:
             check_output(self.output, self.source, self.overwrite)
             output_format(self.output)
         if self.adds_columns:
-            self._added_columns([])
+            added_columns(self.table, [], self.prefix)
         self._stamp = file_stamp(self.source)
         # Of the rows as read, so that another sheet or encoding counts as a change and a mere copy does not.
         digest = hashlib.sha256(repr(self.text_column).encode())
-        self.size = self.work = 0
+        self.size, self.sample, draw = 0, [], random.Random(0).random
         for line, row in self.table.rows():
-            text = as_text(row.get(self.text_column))
-            try:
-                check_length(text or "")
-            except InputError as error:
-                raise self.table.error(line, error) from None
+            text = row_text(self.table, line, row, self.text_column) or ""
             digest.update(ascii(row).encode())
             self.size += 1
-            self.work += work_of([text])
+            if self.size <= SAMPLE_TEXTS:
+                self.sample.append(text[:SAMPLE_CHARACTERS])
+            elif (at := int(draw() * self.size)) < SAMPLE_TEXTS:  # reservoir sampling
+                self.sample[at] = text[:SAMPLE_CHARACTERS]
         self.digest = digest.hexdigest()
 
-    def labelled_rows(self, labeller: Labeller, journal: Journal | None = None) -> Iterator[list[Row]]:
+    @property
+    def facts(self) -> Identity:
+        """The input's part of the job's identity."""
+        return {"input": self.digest}
+
+    def identity(self, labeller: Labeller) -> Identity:
+        """All that decides the job's scores."""
+        return labeller.job_identity(self.facts)
+
+    def labelled_rows(
+        self, labeller: Labeller, journal: Journal | None = None, on_progress: Progress | None = None
+    ) -> Iterator[list[Row]]:
         """The finished rows, a chunk at a time."""
-        added = self._added_columns(labeller.labels)
+        added, done = added_columns(self.table, labeller.labels, self.prefix), 0
         for rows, scores, decisions in self.scored_chunks(labeller, journal):
-            cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
-            parts = zip(rows, predicted_labels(labeller.labels, scores, decisions), cells, strict=True)
-            yield [row | dict(zip(added, [predicted, *values], strict=True)) for row, predicted, values in parts]
+            done += len(rows)
+            if on_progress:
+                on_progress(done, self.size)
+            yield with_scores(rows, added, labeller.labels, scores, decisions)
 
     def scored_chunks(
         self, labeller: Labeller, journal: Journal | None = None
     ) -> Iterator[tuple[list[Row], np.ndarray, np.ndarray]]:
         """Rows with their scores and decisions, under a progress bar. Those that a journal lacks go into it."""
         rows, repeats, done = (row for _, row in self.table.rows()), Repeats(len(labeller.labels)), 0
-        if journal is None:
-            labeller.start(self.work, None)
-        elif saved := journal.recover():
+        if journal and (saved := journal.recover()):
             logger.info("Carrying on after row %s.", f"{saved:,}")
             for chunk, texts in self._chunks(islice(rows, saved), labeller):
                 records = journal.read(done, len(chunk))
@@ -102,16 +116,16 @@ class Job:
                 yield chunk, scores, decisions
                 bar.update(len(chunk))
 
-    def run(self, labeller: Labeller) -> None:
+    def run(self, labeller: Labeller, on_progress: Progress | None = None) -> None:
         """Score every row into the journal and into a draft, which becomes the output once it is whole."""
         assert self.output is not None
-        added = self._added_columns(labeller.labels)
+        added = added_columns(self.table, labeller.labels, self.prefix)
         writer = open_writer(self.output, self.table, added, self.escape_formulas)
-        identity = settle_identity(self.output, labeller, self.work, {"input": self.digest})
-        with open_journal(self.output, identity, len(labeller.labels), self.overwrite) as journal:
+        with open_journal(self.output, self.identity(labeller), len(labeller.labels), self.overwrite) as journal:
             draft = journal.folder / "output.draft"
             try:
-                writer.write(draft, chain.from_iterable(self.labelled_rows(labeller, journal)))
+                draft.touch(0o600 if self.output.exists() else 0o666)  # private until it gets the old output's mode
+                writer.write(draft, chain.from_iterable(self.labelled_rows(labeller, journal, on_progress)))
                 if file_stamp(self.source) != self._stamp:
                     raise InputError(f"{self.table.name} changed while it was being labelled. Run with --overwrite.")
                 check_output(self.output, self.source, self.overwrite)
@@ -120,15 +134,36 @@ class Job:
                 draft.unlink(missing_ok=True)
         logger.info("Wrote %s rows to %s.", f"{self.size:,}", self.output)
 
-    def _added_columns(self, labels: list[str]) -> list[str]:
-        added = [f"{self.prefix}predicted", *(f"{self.prefix}score_{label}" for label in labels)]
-        if taken := [name for name in added if name in self.table.columns]:
-            raise InputError(f"{self.table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
-        return added
-
     def _chunks(self, rows: Iterator[Row], labeller: Labeller) -> Iterator[tuple[list[Row], list[str | None]]]:
         for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), labeller.chunk_rows):
             yield chunk, [as_text(row.get(self.text_column)) for row in chunk]
+
+
+def row_text(table: Table, line: int, row: Row, column: str) -> str | None:
+    """A row's text, or None if it is missing. An error names the line."""
+    try:
+        text = as_text(row.get(column))
+        check_length(text or "")
+    except InputError as error:
+        raise table.error(line, error) from None
+    return text
+
+
+def added_columns(table: Table, labels: list[str], prefix: str) -> list[str]:
+    """The names of `predicted` and the scores. The table must not have them already."""
+    added = [f"{prefix}predicted", *(f"{prefix}score_{label}" for label in labels)]
+    if taken := [name for name in added if name in table.columns]:
+        raise InputError(f"{table.name} already has the column {listing(taken)}. Pass --prefix, such as new_.")
+    return added
+
+
+def with_scores(
+    rows: list[Row], added: list[str], labels: list[str], scores: np.ndarray, decisions: np.ndarray
+) -> list[Row]:
+    """Copies of the rows, with the `added` columns."""
+    cells = np.where(np.isnan(scores), None, scores.astype(float).round(6)).tolist()  # type: ignore[call-overload]
+    parts = zip(rows, predicted_labels(labels, scores, decisions), cells, strict=True)
+    return [row | dict(zip(added, [predicted, *values], strict=True)) for row, predicted, values in parts]
 
 
 def file_stamp(path: Path | None) -> tuple[int, int] | None:

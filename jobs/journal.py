@@ -9,18 +9,21 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from ..drafts import publish
 from ..errors import InputError
-from .labellers import BACK_END, Labeller
+from .labellers import MODEL, MODEL_NAMES, Identity
 
 FORMAT_VERSION = 1
 BLOCK_ROWS = 4096
 PROGRESS = "progress"  # a subfolder for whatever else a job has done so far
+LOST_MODEL_ADVICE = (
+    "If an upgrade changed its model, and the old one is no longer in the cache, install the release of demux-memo "
+    "that began the job and run the command with that. To start again, pass --overwrite."
+)
 
 
 class Journal:
@@ -63,28 +66,25 @@ class Journal:
 
 
 @contextmanager
-def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bool) -> Iterator[Journal]:
+def open_journal(output: Path, identity: Identity, width: int, restart: bool) -> Iterator[Journal]:
     """Start or resume the job that writes `output`. Its folder goes once the block ends without an error.
 
     A job with another `identity` is an error, or with `restart` is discarded.
     """
     folder = unfinished_folder(output)
     folder.mkdir(parents=True, exist_ok=True)
-    identity = _as_saved(identity)
     try:
         lock = FileLock(folder / "lock").acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"Another job is writing {output}.") from error
     with lock:
-        if (saved := saved_identity(output)) != identity:
+        if not is_same_job(identity, saved := saved_identity(output)):
             if saved is not None and not restart:
-                changed = " and ".join(key for key in identity | saved if saved.get(key) != identity.get(key))
-                advice = "Undo the change to carry on, or pass --overwrite to start again."
-                raise InputError(f"{folder} holds an unfinished job, and its {changed} changed since. {advice}")
+                raise InputError(f"{folder} holds an unfinished job, {_difference(identity, saved)}")
             (folder / "scores.bin").unlink(missing_ok=True)
             shutil.rmtree(folder / PROGRESS, ignore_errors=True)
             draft = folder / "job.draft"
-            draft.write_text(json.dumps(identity, indent=2), encoding="utf-8")
+            draft.write_text(json.dumps(_as_saved(identity), indent=2), encoding="utf-8")
             publish(draft, folder / "job.json")
         try:
             yield Journal(folder, width)
@@ -94,21 +94,20 @@ def open_journal(output: Path, identity: dict[str, Any], width: int, restart: bo
     shutil.rmtree(folder)
 
 
-def saved_identity(output: Path) -> dict[str, Any] | None:
-    """That of the unfinished job that writes `output`, if there is one."""
-    description = unfinished_folder(output) / "job.json"
-    return json.loads(description.read_text(encoding="utf-8")) if description.exists() else None
+def saved_identity(output: Path) -> Identity | None:
+    """The identity of the unfinished job that writes `output`. None if there is no job, and {} if it is damaged."""
+    try:
+        saved = json.loads((unfinished_folder(output) / "job.json").read_text(encoding="utf-8"))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, RecursionError):
+        return {}
+    return saved if isinstance(saved, dict) and "format version" in saved else {}
 
 
-def settle_identity(output: Path, labeller: Labeller, work: int, facts: dict[str, Any]) -> dict[str, Any]:
-    """Start the labeller, on the back end of the unfinished job if this is the same job. `facts` describe the input."""
-    saved = saved_identity(output)
-    for compiled in [BACK_END in saved, None] if saved else [None]:
-        labeller.start(work, compiled)
-        identity = {**facts, "labels": labeller.labels, **labeller.identity()}
-        if _as_saved(identity) == saved:
-            break
-    return identity
+def is_same_job(identity: Identity, saved: Identity | None) -> bool:
+    """Whether a job can carry on from the saved one."""
+    return saved is not None and not _changed_keys(identity, saved)
 
 
 def unfinished_folder(output: Path) -> Path:
@@ -116,5 +115,18 @@ def unfinished_folder(output: Path) -> Path:
     return output.with_name(f"{output.name}.unfinished")
 
 
-def _as_saved(identity: dict[str, Any]) -> dict[str, Any]:
+def _as_saved(identity: Identity) -> Identity:
     return json.loads(json.dumps({"format version": FORMAT_VERSION, **identity}))
+
+
+def _changed_keys(identity: Identity, saved: Identity) -> list[str]:
+    identity = _as_saved(identity)
+    return [key for key in identity | saved if key != MODEL_NAMES and saved.get(key) != identity.get(key)]
+
+
+def _difference(identity: Identity, saved: Identity) -> str:
+    if not saved:
+        return "whose job.json is damaged. Pass --overwrite to start again."
+    changed = _changed_keys(identity, saved)
+    advice = LOST_MODEL_ADVICE if {MODEL, "method"} & set(changed) else "To start again, pass --overwrite."
+    return f"and its {' and '.join(changed)} changed since. Undo the change to carry on. {advice}"

@@ -1,54 +1,82 @@
 """What a job applies to its rows."""
 
+from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..corpora.tables.table import Row
+from ..inference.classifier import EmotionClassifier
+from ..inference.labels import LabelSpec, ThresholdSpec, parse_thresholds
 
+Identity = dict[str, Any]
+
+MODEL = "model or precision"  # in an identity, the back end's fingerprint
 BACK_END = "back end"  # in an identity, the name of a compiled back end. A job on torch has no such key
+MODEL_NAMES = "model names"  # saved beside an identity: what the command called its model
 
 
-class Labeller:
-    """`labels` name the columns of the scores."""
+class Labeller(ABC):
+    """Scores a job's rows.
+
+    Attributes:
+        labels: The names of the scores' columns.
+        classifier: The emotion model behind it, if there is one.
+        model_names: What the command called that model. An upgrade can give a name other weights.
+        reads_only_texts: Whether rows with the same text get the same scores.
+        chunk_rows: How many rows are scored, and saved, at a time.
+    """
 
     labels: list[str]
-    reads_only_texts = False  # whether rows with the same text get the same scores
-    chunk_rows = 1024  # the most work that a killed job loses
+    classifier: EmotionClassifier | None = None
+    model_names: tuple[str, ...] = ()
+    reads_only_texts = False
+    chunk_rows = 1024
 
-    def start(self, work: int, compiled: bool | None) -> None:
-        """Settle how to run, for the whole job. The arguments are those of `Backends.choose`."""
-
+    @abstractmethod
     def score(self, texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
         """Scores and decisions, each [rows, labels]. A missing text is None."""
-        raise NotImplementedError
 
-    def identity(self) -> dict[str, Any]:
+    @abstractmethod
+    def identity(self) -> Identity:
         """All that decides the scores, by name. A job resumes only if none of it changed."""
-        raise NotImplementedError
+
+    def job_identity(self, facts: Identity) -> Identity:
+        """The identity of a job whose input these facts describe."""
+        return {**facts, "labels": self.labels, **self.identity(), MODEL_NAMES: self.model_names}
 
 
 class ClassifierLabeller(Labeller):
-    """A job's view of an `EmotionClassifier`."""
+    """Labels rows with an `EmotionClassifier`."""
 
+    classifier: EmotionClassifier
     reads_only_texts = True
 
-    def __init__(self, classifier: Any, labels: Any = None) -> None:
+    def __init__(
+        self,
+        classifier: EmotionClassifier,
+        labels: LabelSpec | None = None,
+        thresholds: ThresholdSpec | None = None,
+        chunk_rows: int | None = None,
+    ) -> None:
         self.classifier, self.chosen = classifier, classifier.choose_labels(labels)
         self.labels = list(self.chosen)
-        self.backend: Any = None
-        self.is_pinned = False  # whether later jobs keep this back end
+        self.thresholds = parse_thresholds(thresholds, self.labels)
+        self.chunk_rows = chunk_rows or classifier.main_backend.chunk_rows
 
-    def start(self, work: int, compiled: bool | None) -> None:
-        if self.is_pinned:
-            return
-        has_trained = any(word in self.classifier.labels for words in self.chosen.values() for word in words)
-        self.backend = self.classifier.backends.choose(work, compiled if has_trained else False)
-        self.chunk_rows = Labeller.chunk_rows * (4 if self.backend.is_quick else 1)  # more to sort, so less padding
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the model."""
+        return self.classifier.main_backend.fingerprint()
 
     def score(self, texts: list[str | None], rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
-        return self.classifier.score(texts, self.chosen, self.backend)
+        return self.classifier.score(texts, self.chosen, self.thresholds)
 
-    def identity(self) -> dict[str, Any]:
-        compiled = {BACK_END: self.backend.name} if self.backend.is_compiled else {}
-        return {"model or precision": self.backend.fingerprint, "clusters": self.chosen, **compiled}
+    def identity(self) -> Identity:
+        identity: Identity = {MODEL: self.fingerprint, "clusters": self.chosen}
+        if self.classifier.main_backend.is_compiled:
+            identity[BACK_END] = self.classifier.backend
+        if self.thresholds:
+            identity["thresholds"] = self.thresholds
+        return identity

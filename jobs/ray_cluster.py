@@ -1,28 +1,26 @@
-"""Sharing a folder's files among the workers of a Ray cluster."""
+"""Sharing a folder's files among the workers of a Ray cluster.
 
-import logging
+Ray takes its privacy settings from the environment, so its driver runs in a child process that has them.
+"""
+
+import json
 import os
+import pickle
 import site
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 from huggingface_hub import constants
 
-from ..errors import InputError, explaining, needs_extra
-from .folder import FileLabeller
+from ..errors import InputError, needs_extra
+from .folder import FileLabeller, Outcome, Task
 
-
-class _Worker:
-    def __init__(self, files: FileLabeller) -> None:
-        self._files = files
-
-    def __call__(self, task: dict[str, str]) -> dict[str, str]:
-        return self._files(task)
+CARRY_ON = "The rows done so far are saved. Run the same command to carry on."
 
 
 @dataclass
@@ -40,65 +38,38 @@ class RayRunner:
     def __post_init__(self) -> None:
         if self.workers < 1 or self.gpus_per_worker < 0:
             raise InputError("--workers must be at least 1, and --gpus-per-worker must not be negative.")
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        if self.address is None:  # Ray reads this on import. Despite its name, 0 keeps any cluster on loopback
-            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        if self.address in ("", "local"):  # to Ray these also mean a new cluster
+            self.address = None
         with needs_extra("ray"):
-            import ray.data  # noqa: F401
+            metadata.version("ray")
 
-    def __call__(self, files: FileLabeller, tasks: list[dict[str, str]]) -> Iterator[dict[str, str]]:
-        import ray
-
-        workers = min(self.workers, len(tasks))
-        if self.gpus_per_worker:
-            files = replace(files, device="cuda")  # Ray shows each worker only its own GPU
-        with self._connected(ray):
-            context = ray.data.DataContext.get_current()
-            context.enable_progress_bars = context.print_on_execution_start = False
-            logging.getLogger("ray.data").setLevel(logging.ERROR)
-            results = ray.data.from_items(tasks, override_num_blocks=len(tasks)).map(
-                _Worker,
-                fn_constructor_args=(files,),
-                compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=1),
-                num_cpus=self._cpus_per_worker(ray, workers),
-                num_gpus=self.gpus_per_worker,
-            )
-            with explaining("The cluster stopped", "The rows done so far are saved. Run the same command to carry on."):
-                yield from results.iter_rows()
-
-    def _cpus_per_worker(self, ray: Any, workers: int) -> int:
-        """As many as let every worker fit on some node."""
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-
-        def room(node: dict[str, float], cpus: int) -> float:
-            by_gpus = node.get("GPU", 0) / self.gpus_per_worker + 1e-6 if self.gpus_per_worker else workers
-            return min(node.get("CPU", 0) // cpus, int(by_gpus))
-
-        for cpus in range(int(max(node.get("CPU", 0) for node in nodes)), 0, -1):
-            if sum(room(node, cpus) for node in nodes) >= workers:
-                return cpus
-        has = ray.cluster_resources()
-        raise InputError(f"{workers} workers do not fit on {has.get('CPU', 0):g} CPUs and {has.get('GPU', 0):g} GPUs.")
-
-    @contextmanager
-    def _connected(self, ray: Any) -> Iterator[None]:
-        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}  # workers would write to our stdout
-        with tempfile.TemporaryDirectory() as scratch:
-            with explaining("Could not start Ray", "Check --ray-address."):
-                if self.address is not None:
-                    ray.init(self.address, **quiet)
-                else:
-                    _start_local_cluster(ray, Path(scratch), quiet)
+    def __call__(self, files: FileLabeller, tasks: list[Task]) -> Iterator[Outcome]:
+        command = [sys.executable, "-P", "-c", f"from {__package__}.ray_driver import main; main()"]
+        with tempfile.TemporaryDirectory() as home:
+            environment = self.environment(Path(home))
+            pipe = subprocess.PIPE  # in its own session, the driver gets no Ctrl-C. It stops when its stdin closes
+            driver = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+            assert driver.stdin and driver.stdout
             try:
-                yield
+                pickle.dump((self, files, tasks), driver.stdin)
+                driver.stdin.flush()
+                for reply in map(json.loads, driver.stdout):
+                    if "failure" in reply:
+                        raise InputError(reply["failure"])
+                    yield reply
             finally:
-                ray.shutdown()
+                driver.communicate()
+        if driver.returncode:
+            raise InputError(f"The cluster stopped. {CARRY_ON}")
 
-
-def _start_local_cluster(ray: Any, home: Path, options: dict[str, Any]) -> None:
-    """Even with usage reports off, Ray asks cloud metadata servers where it runs, unless its home has this file."""
-    (home / "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
-    changed = {"HF_HOME": constants.HF_HOME, "PYTHONUSERBASE": site.getuserbase()}  # these stay where they are
-    changed |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
-    with patch.dict(os.environ, changed):
-        ray.init("local", include_dashboard=False, object_store_memory=100_000_000, **options)
+    def environment(self, home: Path) -> dict[str, str]:
+        """The variables under which Ray reports no usage and, if we start the cluster, stays on this machine."""
+        variables = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+        if self.address is None:
+            # Even with usage reports off, Ray asks cloud metadata servers where it runs, unless its home has this file.
+            (home / "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
+            variables |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
+            variables |= {name: getattr(constants, name) for name in ("HF_HOME", "HF_HUB_CACHE", "HF_ASSETS_CACHE")}
+            variables["PYTHONUSERBASE"] = site.getuserbase()
+            variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, keeps any cluster on loopback
+        return variables

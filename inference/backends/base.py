@@ -1,11 +1,14 @@
 """What every back end does between texts and logits, around its own way of running the encoder."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from tokenizers import Tokenizer
 
+from ...calibration import calibrated
 from ...checkpoints.settings import Settings
 from ...normalization import tokenizer_input
 from ...prompts import Prompt
@@ -22,32 +25,41 @@ class Tokens(NamedTuple):
     lengths: np.ndarray
 
     @classmethod
-    def encode(cls, texts: list[str], normalization: str | None, tokenizer: Any) -> "Tokens":
-        """With a `tokenizers.Tokenizer` that neither pads nor truncates."""
+    def encode(cls, texts: list[str], normalization: str | None, tokenizer: Tokenizer) -> "Tokens":
+        """Normalise and tokenize. The tokenizer must neither pad nor truncate."""
         texts = [tokenizer_input(text, normalization, tokenizer) for text in texts]
         rows = [one.ids for one in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         return cls(np.fromiter(chain.from_iterable(rows), np.int64), np.fromiter(map(len, rows), np.int64))
 
 
-class Backend:
-    """Runs one checkpoint, in one precision, on one device."""
+class Backend(ABC):
+    """Runs one checkpoint, in one precision, on one device. A subclass says how to tokenize and how to run a batch.
 
-    name: str  # such as "torch bf16"
+    Attributes:
+        name: Such as "torch bf16".
+        batch_tokens: How many tokens make a batch.
+        chunk_rows: How many rows a job sorts into batches together, which is the most that a killed job loses.
+    """
+
+    name: str
     precision: str
     device: str
     settings: Settings
     batch_tokens: int
-    is_compiled = False
-    is_quick = False  # whether it scores a thousand texts in about a second or less
-    fingerprint: Any  # changes with anything that changes the scores
+    chunk_rows: int
+    is_compiled: bool
 
+    @abstractmethod
     def tokenize(self, texts: list[str]) -> Tokens:
         """Normalise and tokenize."""
-        raise NotImplementedError
 
-    def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+    @abstractmethod
+    def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         """The raw logits of all the windows in the `count` batches, [windows, labels]."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A hash of the model. Unfinished jobs store it, so its recipe must not change."""
 
     def windows(self, tokens: Tokens, prompt: Prompt) -> Windows:
         """The texts as the encoder reads them."""
@@ -56,14 +68,14 @@ class Backend:
     def probabilities(self, tokens: Tokens, prompt: Prompt | None = None) -> np.ndarray:
         """Calibrated scores, [texts, labels]. A text of several windows gets each label's highest.
 
-        The labels of another `prompt` have no calibration of their own, and borrow the typical one.
+        The labels of another `prompt` have no calibration of their own, and borrow the median one.
         """
         windows = self.windows(tokens, prompt or self.settings.prompt)
         batches = length_batches(windows.widths, self.batch_tokens)
-        logits = self.read(map(windows.inputs, batches), len(batches), prompt or self.settings.prompt)
+        logits = self.logits(map(windows.inputs, batches), len(batches), prompt or self.settings.prompt)
         firsts = np.searchsorted(windows.rows, np.arange(len(tokens.lengths)))
         logits = np.maximum.reduceat(in_input_order(logits, batches), firsts)
-        if calibration := self.settings.calibration:
-            scale, bias = (np.median(calibration[key]) if prompt else calibration[key] for key in ("scale", "bias"))
-            logits = logits * scale + bias
-        return np.exp(-np.logaddexp(0, -logits)).astype(np.float32)
+        calibration = self.settings.calibration
+        if calibration and prompt:
+            calibration = {key: [float(np.median(calibration[key]))] for key in ("scale", "bias")}
+        return np.exp(-np.logaddexp(0, -calibrated(logits, calibration))).astype(np.float32)

@@ -2,34 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from ...corpora.tables.chunks import chunks
-from ...corpora.tables.columns import as_text
-from ...errors import InputError
-from ...normalization import check_length
 
 SORTED_TEXTS = 8192  # texts tokenized and sorted together; bounds memory however many come
 
-
-def as_texts(values: Any) -> list[str | None]:
-    """A list, Series, array or `datasets` column as texts, with None for those that are missing or empty."""
-    if isinstance(values, dict | bytes) or hasattr(values, "columns") or hasattr(values, "column_names"):
-        raise InputError(f"Pass a string or one column of texts, not a {type(values).__name__}.")
-    if hasattr(values, "isna"):
-        values = values.astype(object).where(~values.isna(), None)
-    texts = [as_text(value) for value in (values.to_pylist() if hasattr(values, "to_pylist") else values)]
-    check_length(max(filter(None, texts), key=len, default=""))
-    return texts
+Item = TypeVar("Item")
+Prepared = TypeVar("Prepared")
 
 
 def map_distinct(
     texts: Sequence[str | None],
     width: int,
-    compute: Callable[[Any], np.ndarray],
-    prepare: Callable[[list[str]], Any] = list,
+    compute: Callable[[Prepared], np.ndarray],
+    prepare: Callable[[list[str]], Prepared] = list,  # type: ignore[assignment]
 ) -> np.ndarray:
     """[texts, width]: `compute(prepare(chunk))` sees each distinct text once, and a missing text gets NaN.
 
@@ -58,7 +47,7 @@ def in_input_order(values: np.ndarray, batches: list[np.ndarray]) -> np.ndarray:
     return values[np.argsort(np.concatenate(batches))]
 
 
-def _one_ahead(work: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+def _one_ahead(work: Callable[[Item], Prepared], items: list[Item]) -> Iterator[Prepared]:
     if len(items) < 2:
         yield from map(work, items)
         return

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedModel, TokenizersBackend
 
+from ...checkpoints.load import load_checkpoint
+from ...checkpoints.locate import Checkpoint
 from ...checkpoints.lora import weights_digest
 from ...checkpoints.settings import Settings
 from ...errors import InputError
@@ -20,18 +21,30 @@ from .trimmed_encoder import Reader
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
+Device = str | torch.device | None
+
 
 class TorchBackend(Backend):
     """Takes over a model: it is moved to the device, and its encoder is cast to the precision."""
 
-    def __init__(self, model: Any, tokenizer: Any, device: Any, precision: str) -> None:
+    is_compiled = False
+
+    def __init__(self, model: PreTrainedModel, tokenizer: TokenizersBackend, device: Device, precision: str) -> None:
         self._device, self.precision = choose_runtime(device, precision)
         self.device, self.name = str(self._device), f"torch {self.precision}"
         self.model, self.tokenizer = model.eval().to(self._device), tokenizer
         self.settings, self.batch_tokens = Settings.of(model, tokenizer), batch_tokens(self._device)
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
-        self.is_quick = self._device.type == "cuda"
+        self.chunk_rows = 4096 if self._device.type == "cuda" else 1024
         self._readers: dict[int, Reader] = {}
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, device: Device, precision: str) -> "TorchBackend":
+        """Load a saved model."""
+        runtime = choose_runtime(device, precision)  # first, so that a mistake does not wait for the loading
+        model, tokenizer = load_checkpoint(checkpoint.folder())
+        checkpoint.check_unchanged()
+        return cls(model, tokenizer, *runtime)
 
     def tokenize(self, texts: list[str]) -> Tokens:
         inner = self.tokenizer.backend_tokenizer  # without the wrapper, whose Python a GPU would wait for
@@ -42,23 +55,21 @@ class TorchBackend(Backend):
 
     @torch.inference_mode()
     @attention_for_any_length()
-    def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+    def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         if (size := len(prompt["before"])) not in self._readers:
             self._readers[size] = Reader(self.model, size)
         # The results stay on the device until the last batch is queued.
         logits = [self._readers[size](to_device(inputs, self._device), prompt) for inputs in batches]
         return torch.cat(logits).cpu().numpy()
 
-    @cached_property
     def fingerprint(self) -> str:
-        # Unfinished jobs store this, so what goes into it must not change.
         own = self.settings
         values = [own.labels, own.prompt, own.window, own.calibration, own.thresholds]
         parts = [weights_digest(self.model), values, own.normalization, self.tokenizer.get_vocab()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def choose_runtime(device: str | torch.device | None, precision: str) -> tuple[torch.device, str]:
+def choose_runtime(device: Device, precision: str) -> tuple[torch.device, str]:
     """The device and the precision, with "auto" settled: half precision where it is fast, else fp32."""
     check_precision(precision, ("auto", *DTYPES))
     try:

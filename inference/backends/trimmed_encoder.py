@@ -1,10 +1,11 @@
-"""The part of a model that takes the time, from windows to raw logits, with the work that no score needs left out."""
+"""A model from windows to raw logits, whose last layer computes only the positions that the head reads."""
 
 import copy
 from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from ...checkpoints.settings import OWN_TYPES
 from ...prompts import Prompt
@@ -19,7 +20,7 @@ class Reader(nn.Module):
     Attention that is not `fused` is spelled out step by step, which is the form that compilers fuse best.
     """
 
-    def __init__(self, model: Any, read_tokens: int, fused: bool = True) -> None:
+    def __init__(self, model: PreTrainedModel, read_tokens: int, fused: bool = True) -> None:
         super().__init__()
         shared = [*model.parameters(), *model.buffers(), getattr(model, "own_tokenizer", None)]
         self.model = copy.deepcopy(model, {id(one): one for one in shared})
@@ -58,7 +59,7 @@ class _MPNetAttention(nn.Module):
         super().__init__()
         self.plain, self.fused = plain, fused
 
-    def forward(self, states: Tensor, mask: Tensor, position_bias: Tensor, **unused: Any) -> tuple[Tensor]:
+    def forward(self, states: Tensor, mask: Tensor, position_bias: Tensor, **unused: object) -> tuple[Tensor]:
         plain = self.plain
         shape = (*states.shape[:2], plain.num_attention_heads, plain.attention_head_size)
         scaled = plain.q(states) * plain.attention_head_size**-0.5
@@ -74,5 +75,5 @@ def _cut_inputs(tokens: int, module: nn.Module, inputs: tuple[Tensor, ...]) -> t
     return tuple(states[:, :tokens] for states in inputs)
 
 
-def _cut_output(tokens: int, module: nn.Module, inputs: Any, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+def _cut_output(tokens: int, module: nn.Module, inputs: object, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     return output[0][:, :tokens], *output[1:]

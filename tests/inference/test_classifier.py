@@ -1,6 +1,7 @@
 import datasets
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from conftest import LABELS, TEXTS
 from hypothesis import given
@@ -12,7 +13,14 @@ from demux_memo import EmotionClassifier, InputError, build_model
 def test_every_kind_of_input(classifier):
     expected = classifier.predict(TEXTS[:3])
     series = pd.Series(TEXTS[:3], index=[7, 5, 9])
-    for texts in (series, datasets.Dataset.from_dict({"t": TEXTS[:3]})["t"], np.array(TEXTS[:3]), iter(TEXTS[:3])):
+    rows = np.array(TEXTS[:3])[:, None], [(text,) for text in TEXTS[:3]], tuple(TEXTS[:3]), pa.array(TEXTS[:3])
+    for texts in (
+        *rows,
+        series,
+        datasets.Dataset.from_dict({"t": TEXTS[:3]})["t"],
+        np.array(TEXTS[:3]),
+        iter(TEXTS[:3]),
+    ):
         assert list(classifier.predict(texts)) == list(expected)
     assert classifier.predict(TEXTS[0]).predicted == ["joy"]
     frame = classifier.predict(series).to_pandas()
@@ -27,15 +35,45 @@ def test_missing_texts_keep_their_rows(classifier):
     assert not results.decisions[:5].any()
 
 
+MISSING = [None, pd.NA, pd.NaT, float("nan"), np.float32("nan"), np.datetime64("NaT"), np.ma.masked, pa.scalar(None)]
+
+
+@pytest.mark.parametrize("missing", MISSING, ids=repr)
+def test_every_kind_of_missing_value_gives_null_scores(classifier, missing):
+    assert classifier.predict(missing).scores == dict.fromkeys(LABELS)
+    assert np.isnan(classifier.predict(["a", missing]).scores).all(1).tolist() == [False, True]
+
+
+def test_a_data_frame_comes_back_with_the_new_columns(classifier):
+    frame = pd.DataFrame({"id": [1, 2, 3], "said": [TEXTS[0], None, TEXTS[1]]}, index=[7, 7, 5])
+    labelled = classifier.predict(frame, "said")
+    assert list(frame) == ["id", "said"] and labelled.iloc[:, :2].equals(frame)
+    assert labelled["predicted"].tolist() == [["joy"], [], ["anger"]]
+    np.testing.assert_array_equal(labelled.iloc[:, 3:], classifier.predict(frame["said"]).scores)
+    again = classifier.predict(labelled, column="said", labels="joy", prefix="new_")
+    assert list(again)[-2:] == ["new_predicted", "new_score_joy"]
+
+
+@given(st.floats(0, 1))
+def test_thresholds_change_the_decisions_and_no_score(classifier, threshold):
+    labels = "joy; bad = anger, fear"
+    own, every = classifier.predict(TEXTS, labels), classifier.predict(TEXTS, labels, thresholds=threshold)
+    np.testing.assert_array_equal(every.scores, own.scores)
+    np.testing.assert_array_equal(every.decisions, own.scores >= threshold)
+    for spec in ({"Bad": threshold}, f"bad = {threshold}"):
+        one = classifier.predict(TEXTS, labels, thresholds=spec).decisions
+        np.testing.assert_array_equal(one.T, [own.decisions[:, 0], every.decisions[:, 1]])
+
+
 @given(st.lists(st.sampled_from([*TEXTS, " ".join(TEXTS), None]), min_size=1, max_size=12))
-def test_company_changes_no_score(classifier, texts):
+def test_the_batch_changes_no_score(classifier, texts):
     alone = np.concatenate([classifier.predict([text]).scores for text in texts])
     np.testing.assert_allclose(classifier.predict(texts).scores, alone, atol=1e-4)
 
 
 def test_the_end_of_a_long_text_is_read(classifier):
     start = "The meeting has moved to room 4. " * 200
-    assert not np.allclose(*classifier.predict([start + TEXTS[0], start + TEXTS[1]]).scores, atol=1e-3)
+    assert np.ptp(classifier.predict([start + text for text in TEXTS]).scores, axis=0).max() > 0.1
 
 
 def test_subsets_and_clusters(classifier):
@@ -68,7 +106,15 @@ def test_refusals(backbone, checkpoint, classifier):
         (lambda: classifier.predict("a" * 1_000_001), "limit is 1,000,000"),
         (lambda: classifier.predict("a", [f"l{at}" for at in range(201)]), "1 to 200 labels"),
         (lambda: classifier.predict("a", "bad ="), "Write a cluster"),
-        (lambda: classifier.predict(pd.DataFrame({"text": ["a"]})), "one column"),
+        (lambda: classifier.predict(datasets.Dataset.from_dict({"text": ["a"]})), "one column"),
+        (lambda: classifier.predict([(1, "a")]), "not a tuple"),
+        (lambda: classifier.predict(np.array([["a", "b"]])), "not a list"),
+        (lambda: classifier.predict(object()), "not a object"),
+        (lambda: classifier.predict(pd.DataFrame({"text": ["a"]}), "body"), "no column 'body'"),
+        (lambda: classifier.predict(pd.DataFrame({"text": ["a"], "predicted": [1]})), "already has"),
+        (lambda: classifier.predict("a", thresholds=50), "from 0 to 1"),
+        (lambda: classifier.predict("a", thresholds="0,5"), "decimal point"),
+        (lambda: classifier.predict("a", thresholds={"awe": 0.5}), "threshold for 'awe'"),
         (lambda: memo.predict("a", "awe"), "MEmo cannot take"),
         (lambda: EmotionClassifier.from_pretrained(checkpoint, device="abacus"), "Cannot use the device"),
         (lambda: EmotionClassifier.from_pretrained("demux-klingon"), "There is no model"),

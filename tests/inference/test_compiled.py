@@ -4,8 +4,10 @@ import json
 import multiprocessing
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from demux_memo import EmotionClassifier, InputError, build_model
 
-pytest.importorskip("demux_memo.inference.openvino_runtime", reason="OpenVINO is for x86-64")
+pytest.importorskip("demux_memo.inference.backends.openvino.runtime", reason="OpenVINO is for x86-64")
 
 DISTINCT = [f"{text} {number}" for number in range(30) for text in TEXTS]
 
@@ -38,7 +40,7 @@ def test_int8_stays_close_to_fp32(compiled, classifier):
 
 
 @given(st.lists(st.sampled_from([*TEXTS, *AWKWARD, None]), min_size=1, max_size=12))
-def test_company_barely_changes_a_score(compiled, texts):
+def test_the_batch_barely_changes_a_score(compiled, texts):
     alone = np.concatenate([compiled.predict([text]).scores for text in texts])
     np.testing.assert_allclose(compiled.predict(texts).scores, alone, atol=0.03)
 
@@ -61,36 +63,48 @@ def test_every_family_compiles(backbone, cache, tmp_path, family, options):
     assert np.abs(quick.predict(TEXTS + AWKWARD).scores - exact.predict(TEXTS + AWKWARD).scores).mean() <= 0.01
 
 
-def test_it_is_built_for_a_large_job_and_then_serves_all(checkpoint, cache):
+def test_the_first_use_compiles_and_gives_what_later_ones_give(cli, checkpoint, cache):
+    command = ("predict", "--device", "cpu", "-m", checkpoint, TEXTS[0])
+    first = cli(*command)
+    assert "Compiling" in first.err and "Back end: OpenVINO" in first.err
     classifier = EmotionClassifier.from_pretrained(checkpoint, "cpu")
-    for at in range(0, 1500, 10):
-        classifier.predict(DISTINCT[at : at + 10])
-    assert classifier.backend.startswith("torch") and not cache.exists()
-    classifier.predict(DISTINCT[:100])
-    assert classifier.backend.startswith("OpenVINO")
     assert pickle.loads(pickle.dumps(classifier)).predict(TEXTS[0]) == classifier.predict(TEXTS[0])
     assert EmotionClassifier.from_pretrained(checkpoint, precision="fp32").backend == "torch fp32"
 
     script = "import sys; from demux_memo.cli.main import main; main();"
     script += "print([one for one in ('torch', 'transformers', 'openvino_telemetry') if one in sys.modules])"
-    row, imported = jsonl(run_python("-c", script, "predict", "--device", "cpu", "-m", checkpoint, TEXTS[0]))
-    assert (row["predicted"], imported) == (["joy"], [])
+    assert jsonl(run_python("-c", script, *command)) == [*jsonl(first.out), []]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_does_not_hang(compiled):
-    compiled.predict(DISTINCT)
+def test_a_forked_child_gives_the_same_scores(compiled):
+    expected = compiled.predict(DISTINCT).scores
 
     def label():
-        import torch
-
-        torch.set_num_threads(1)
-        sys.exit(compiled.predict(DISTINCT)[0].predicted != ["joy"])
+        sys.exit(not np.array_equal(compiled.predict(DISTINCT).scores, expected))
 
     child = multiprocessing.get_context("fork").Process(target=label, daemon=True)
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def test_ctrl_c_while_openvino_is_imported_ends_the_command(checkpoint):
+    script = f"""
+import signal, sys
+class Swallow:  # as its extension modules do
+    def find_spec(self, name, path, target=None):
+        if name == "openvino.frontend":
+            try:
+                signal.raise_signal({signal.SIGINT.value})
+            except KeyboardInterrupt:
+                pass
+signal.signal({signal.SIGINT.value}, signal.default_int_handler)
+sys.meta_path.insert(0, Swallow())
+from demux_memo.cli.main import main
+print(main())
+"""
+    assert run_python("-c", script, "predict", "--device", "cpu", "-m", checkpoint, "fine") == "130\n"
 
 
 def test_processes_that_start_together_build_once(checkpoint, cache):
@@ -108,8 +122,7 @@ def test_a_damaged_build_or_a_changed_checkpoint_is_not_used(checkpoint, cache, 
     (weights,) = cache.glob("compiled-*/graph.bin")
     weights.unlink()
     weights.write_bytes(bytes(1000))
-    assert EmotionClassifier.from_pretrained(folder).backend.startswith("torch")
-    np.testing.assert_array_equal(EmotionClassifier(folder, precision="int8").predict(TEXTS).scores, before)
+    np.testing.assert_array_equal(EmotionClassifier(folder, device="cpu").predict(TEXTS).scores, before)
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"thresholds": [0.0] * 4}))
     assert EmotionClassifier.from_pretrained(folder).predict(TEXTS).decisions.all()
@@ -122,26 +135,27 @@ def test_a_model_that_fails_the_check_gets_a_higher_precision(checkpoint, classi
     np.testing.assert_allclose(careful.predict(AWKWARD).scores, classifier.predict(AWKWARD).scores, atol=1e-4)
 
 
-def test_without_a_cache_to_write_torch_does_the_job(checkpoint, cache):
+def test_a_cache_that_cannot_be_written_changes_no_score(checkpoint, compiled, cache):
     cache.parent.write_text("a file where the folder should be")
-    classifier = EmotionClassifier.from_pretrained(checkpoint, "cpu")
-    assert classifier.predict(DISTINCT)[0].predicted == ["joy"] and classifier.backend.startswith("torch")
-    with pytest.raises(InputError, match="could not be compiled"):
-        EmotionClassifier.from_pretrained(checkpoint, precision="int8")
+    assert EmotionClassifier.from_pretrained(checkpoint, "cpu").predict(TEXTS[0]) == compiled.predict(TEXTS[0])
 
 
-@pytest.mark.parametrize(("precision", "backend"), [("auto", "OpenVINO"), ("eager", "torch")])
+@pytest.mark.parametrize("error", [RuntimeError("unknown operator"), OSError("No space left on device")])
+def test_only_the_model_and_never_the_disk_sends_a_job_to_torch(checkpoint, cache, monkeypatch, error):
+    monkeypatch.setattr("torch.onnx.export", Mock(side_effect=error))
+    if isinstance(error, RuntimeError):
+        assert EmotionClassifier.from_pretrained(checkpoint, "cpu").backend.startswith("torch")
+    with pytest.raises(InputError, match=f"could not be compiled.*{error}"):
+        EmotionClassifier.from_pretrained(checkpoint, "cpu", "int8" if isinstance(error, RuntimeError) else "auto")
+
+
+@pytest.mark.parametrize(("precision", "backend"), [("auto", "OpenVINO"), ("bf16", "torch")])
 def test_a_job_resumes_on_its_back_end(cli, checkpoint, cache, many, tmp_path, monkeypatch, precision, backend):
     job = ("predict", "-m", checkpoint, "--device", "cpu", "-i", many, "-o")
-    if precision == "eager":  # as every job of release 0.1.0 ran
-        precision = EmotionClassifier.from_pretrained(checkpoint, "cpu").precision
     cli(*job, tmp_path / "whole.csv", "--precision", precision)
     fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
     assert f"Back end: {backend}" in cli(*job, tmp_path / "out.csv", "--precision", precision, status=130).err
-    if backend == "torch":
-        EmotionClassifier.from_pretrained(checkpoint, precision="int8")
-    else:
-        shutil.rmtree(cache)
+    shutil.rmtree(cache, ignore_errors=True)
     notes = cli(*job, tmp_path / "out.csv").err
     assert "Carrying on" in notes and f"Back end: {backend}" in notes and notes.count("Back end") == 1
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()

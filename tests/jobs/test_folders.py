@@ -1,17 +1,22 @@
 """`predict` on a folder, here and on a local Ray cluster."""
 
 import gzip
+import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from conftest import EXAMPLE, TEXTS
+
+from demux_memo.corpora.tables.reading import read_table
+from demux_memo.jobs.ray_cluster import RayRunner
 
 needs_ray = pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray extra")
 
@@ -68,6 +73,35 @@ def test_refusals(cli, checkpoint, posts, tmp_path):
     assert "both become 'b.csv'" in refusal("-i", posts, "-o", tmp_path / "out")
 
 
+def test_any_fault_in_one_file_stops_no_other(cli, checkpoint, posts, tmp_path, monkeypatch):
+    def read(path, options):
+        if path.name == "a.csv.gz":
+            raise KeyError("unforeseen")
+        return read_table(path, options)
+
+    monkeypatch.setattr("demux_memo.jobs.folder.read_table", read)
+    notes = cli("predict", "-m", checkpoint, "--precision", "fp32", "-i", posts, "-o", tmp_path / "out", status=2).err
+    assert "a.csv.gz: KeyError" in notes and files_in(tmp_path / "out") == ["b.csv", "day=2/part.parquet"]
+
+
+def test_a_linked_folder_is_named_and_escape_codes_are_not_printed(cli, checkpoint, posts, tmp_path):
+    (posts / "linked").symlink_to(posts / "day=2")
+    (posts / "\x1b]0;title\x07.txt").write_text("fine")
+    (posts / "\x1b[2J.jsonl").write_text("{")
+    notes = cli("predict", "-m", checkpoint, "--precision", "fp32", "-i", posts, "-o", tmp_path / "out", status=2).err
+    assert "'linked'" in notes and r"\x1b[2J.jsonl" in notes and "\x1b" not in notes
+
+
+@needs_ray
+@pytest.mark.parametrize("address", [None, "", "local"])
+def test_a_new_cluster_gets_its_privacy_settings_and_this_process_is_unchanged(tmp_path, address):
+    before = dict(os.environ)
+    variables = RayRunner(2, address).environment(tmp_path)
+    assert (Path(variables["HOME"]) / "ray_bootstrap_config.yaml").read_text() == "{}"
+    assert variables["RAY_USAGE_STATS_ENABLED"] == variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+    assert os.environ == before
+
+
 def worker_with_open(job, path):
     for child in psutil.Process(job.pid).children(recursive=True):
         with suppress(psutil.Error):
@@ -77,7 +111,7 @@ def worker_with_open(job, path):
 
 
 @needs_ray
-def test_two_workers_give_a_local_jobs_rows_though_one_is_killed(cli, checkpoint, posts, cache, tmp_path):
+def test_workers_give_a_local_jobs_rows_and_give_up_on_a_file_that_kills_them(cli, checkpoint, posts, cache, tmp_path):
     pd.DataFrame({"text": [f"{TEXTS[at % 40]} {at}" for at in range(40_000)]}).to_csv(posts / "big.csv")
     predict = ["predict", "-m", checkpoint, "--device", "cpu", "-i", posts, "--output-format", "parquet", "-o"]
     cli(*predict, tmp_path / "local")
@@ -85,15 +119,22 @@ def test_two_workers_give_a_local_jobs_rows_though_one_is_killed(cli, checkpoint
     unfinished = tmp_path / "ray" / "big.parquet.unfinished"
     with (tmp_path / "notes").open("w") as notes:
         job = subprocess.Popen([*command, tmp_path / "ray", "--workers", "2"], stderr=notes)
-    deadline = time.monotonic() + 180
+    deadline, scores_file = time.monotonic() + 180, unfinished / "scores.bin"
     try:
-        while not ((unfinished / "scores.bin").exists() and (unfinished / "scores.bin").stat().st_size):
-            assert job.poll() is None and time.monotonic() < deadline, (tmp_path / "notes").read_text()
-            time.sleep(0.02)
-        worker_with_open(job, unfinished / "lock").kill()
-        assert job.wait(300) == 0, (tmp_path / "notes").read_text()
+        saved = 0
+        for _ in range(3):  # each new worker saves some more rows, and is killed
+            while not (scores_file.exists() and scores_file.stat().st_size > saved):
+                assert job.poll() is None and time.monotonic() < deadline, (tmp_path / "notes").read_text()
+                time.sleep(0.02)
+            (worker := worker_with_open(job, unfinished / "lock")).kill()
+            psutil.wait_procs([worker], timeout=0.5)
+            saved = scores_file.stat().st_size
+        assert job.wait(300) == 2, (tmp_path / "notes").read_text()
     finally:
         job.terminate()
+    assert "big.csv: Its worker died 3 times" in (tmp_path / "notes").read_text()
+    notes = cli(*predict, tmp_path / "ray").err
+    assert "3 of 4 files are done" in notes and "Carrying on after row" in notes
 
     assert files_in(tmp_path / "ray") == files_in(tmp_path / "local")
     for name in files_in(tmp_path / "local"):

@@ -118,7 +118,9 @@ def test_nothing_is_overwritten_unasked(predict, tmp_path):
     output.write_text("mine")
     assert "--overwrite" in predict("-i", source, "-o", output, status=2).err
     assert (output.read_text(), source.read_bytes()) == ("mine", EXAMPLE.read_bytes())
+    output.chmod(0o640)
     predict("-i", source, "-o", output, "--overwrite")
+    assert output.stat().st_mode & 0o777 == 0o640
     assert "already has the column 'predicted'" in predict("-i", output, status=2).err
     assert {"predicted", "new_predicted"} <= jsonl(predict("-i", output, "--prefix", "new_").out)[0].keys()
 
@@ -155,6 +157,31 @@ def test_a_changed_input_or_model_is_noticed(predict, many, tmp_path, monkeypatc
     many.write_text(many.read_text().replace("grinning", "frowning", 1))
     assert "input changed" in predict(*job, status=2).err
     assert "Carrying on" not in predict(*job, "--overwrite").err
+
+
+def test_thresholds_are_part_of_a_job(predict, many, tmp_path, monkeypatch):
+    rows = jsonl(predict("--thresholds", 1, "--thresholds", "fear=0", *TEXTS[:3]).out)
+    assert [row["predicted"] for row in rows] == [["fear"]] * 3
+    fail_at_fsync(monkeypatch, 2, KeyboardInterrupt())
+    predict("-i", many, "-o", tmp_path / "out.csv", status=130)
+    assert "thresholds changed" in predict("-i", many, "-o", tmp_path / "out.csv", "--threshold", 0.2, status=2).err
+
+
+@pytest.mark.parametrize("contents", [b"", b"[]", b"\xff", b'{"method": 5, "model names": 5}'])
+def test_a_damaged_job_json_gets_a_message(predict, tmp_path, contents):
+    (tmp_path / "out.csv.unfinished").mkdir()
+    (tmp_path / "out.csv.unfinished" / "job.json").write_bytes(contents)
+    assert "job.json is damaged" in predict("-i", EXAMPLE, "-o", tmp_path / "out.csv", status=2).err
+    predict("-i", EXAMPLE, "-o", tmp_path / "out.csv", "--overwrite")
+
+
+def test_no_emotion_is_said_at_a_terminal(cli, checkpoint, tmp_path, monkeypatch):
+    config = shutil.copytree(checkpoint, tmp_path / "model") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"thresholds": [1.0] * 4}))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    for command in ("predict", "explain"):
+        out = cli(command, "-m", config.parent, "--precision", "fp32", "Water boils.").out
+        assert "no emotion" in out and not any(label in out for label in LABELS)
 
 
 def test_kill_9(predict, checkpoint, many, tmp_path):

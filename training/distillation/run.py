@@ -17,10 +17,10 @@ from ...corpora.tables.table import table_of
 from ...errors import InputError
 from ...hub_cards.export import check_folder, drafting, write_hub_folder
 from ...inference.agreement import agreement
-from ...inference.backends.batching import as_texts
 from ...inference.classifier import EmotionClassifier
+from ...inference.texts import as_texts
 from ...jobs.file import Job
-from ...jobs.journal import PROGRESS, open_journal, settle_identity
+from ...jobs.journal import PROGRESS, open_journal
 from ...jobs.labellers import ClassifierLabeller
 from ..options import StudentOptions
 from .student import fit_student
@@ -66,7 +66,7 @@ def distill(
 
     job = Job(table_of("the texts", [{"text": text} for text in transfer]), "text", adds_columns=False)
     labeller = ClassifierLabeller(teacher)
-    identity = settle_identity(output, labeller, job.work, {"input": job.digest})
+    identity = job.identity(labeller)
     with open_journal(output, identity, len(teacher.labels), overwrite) as journal:
         logger.info("The teacher labels %s texts.", f"{job.size:,}")
         for _ in job.scored_chunks(labeller, journal):

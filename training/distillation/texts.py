@@ -12,7 +12,7 @@ from ...corpora.overlap import text_key, unseen
 from ...corpora.tables.reading import ReadOptions, read_table
 from ...corpora.tables.table import Table
 from ...errors import InputError
-from ...inference.backends.batching import as_texts
+from ...inference.texts import as_texts
 from ..options import TEXT_SOURCES
 
 ENOUGH_TEXTS = 50_000

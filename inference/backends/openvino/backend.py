@@ -1,102 +1,86 @@
-"""The compiled back end: an OpenVINO graph on the CPU. It imports neither torch nor transformers."""
+"""The compiled back end: an OpenVINO graph on the CPU. Once it is built, it imports neither torch nor transformers."""
 
 import hashlib
 import json
-import threading
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from .... import __version__
-from ....checkpoints.cache import cache_folder, files_digest
+from ....checkpoints.cache import build_once, cache_root
+from ....checkpoints.locate import Checkpoint
 from ....checkpoints.settings import Settings
+from ....errors import explaining
 from ....prompts import Prompt
 from ..base import Backend, Inputs, Tokens
-from .runtime import capabilities, compile_graph, core, ov
-
-GRAPH, EMBEDDINGS, TOKENIZER, MANIFEST = "graph.xml", "embeddings.npy", "tokenizer.json", "manifest.json"
-BUILD_VERSION = 1  # raise it when a build would come out differently
+from .forks import call_unforked, is_forked
+from .graph import GraphRunner
+from .layout import BUILD_VERSION, EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER
+from .runtime import BATCH_TOKENS, capabilities, core, ov
 
 
 class CompiledBackend(Backend):
-    """Runs the checkpoint's own prompt. `floats` is the type of all that is not quantised."""
+    """Runs a checkpoint's own prompt. The model is compiled first, unless the cache holds it."""
 
     device = "cpu"
-    batch_tokens = 512
+    batch_tokens = BATCH_TOKENS
     is_compiled = True
 
-    def __init__(self, graph: Any, folder: Path, settings: Settings, precision: str, floats: str) -> None:
-        self.settings, self.precision, self.name = settings, precision, f"OpenVINO {precision}"
-        self._graph, self._floats = graph, floats
-        self._embeddings = np.asarray(np.load(folder / EMBEDDINGS, mmap_mode="r"))
-        self.is_quick = self._embeddings.shape[1] <= 384
-        tokenizer = self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True
-        self._names = [port.any_name for port in graph.inputs]
-        self._queues: dict[bool, Any] = {}
-        self._lock = threading.Lock()
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint, self._folder = checkpoint, call_unforked(_compiled_folder, checkpoint)
+        manifest = _manifest(self._folder)
+        self.settings, self.precision = Settings(**manifest["settings"]), manifest["precision"]
+        self.name = f"OpenVINO {self.precision}"
+        self.chunk_rows = 4096 if manifest["hidden_size"] <= 384 else 1024
+        self._tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+        self._runner = None if is_forked() else _open_runner(self._folder)
 
-    @classmethod
-    def load(cls, folder: Path) -> "CompiledBackend | None":
-        """What a build left in the folder. None if it found that the model cannot be compiled."""
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if "failure" in manifest:
-            return None
-        graph, settings = core().read_model(folder / GRAPH), Settings(**manifest["settings"])
-        backend = cls(graph, folder, settings, manifest["precision"], manifest["floats"])
-        backend.fingerprint = manifest["checkpoint"]
-        return backend
+    def __reduce__(self) -> tuple[type, tuple[Checkpoint]]:
+        return CompiledBackend, (self._checkpoint,)
 
     def tokenize(self, texts: list[str]) -> Tokens:
         return Tokens.encode(texts, self.settings.normalization, self._tokenizer)
 
-    def read(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
-        results: dict[int, np.ndarray] = {}
-        with self._lock:
-            queue = self._queue(many_batches=count > 4)
-            if count == 1:  # spares a hand-over between threads
-                return queue[0].infer(self.arguments(next(batches)))[0]
-            queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
-            try:
-                for at, inputs in enumerate(batches):
-                    queue.start_async(self.arguments(inputs), at)
-            finally:
-                queue.wait_all()
-        return np.concatenate([results[at] for at in range(count)])
+    def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+        if self._runner is None or is_forked():
+            return call_unforked(_logits_for_fork, self._folder, list(batches))
+        return self._runner.logits(batches, count)
 
-    def arguments(self, inputs: Inputs) -> list[np.ndarray]:
-        """A batch as the graph takes it."""
-        inputs = inputs | {"inputs_embeds": self._embeddings[inputs["input_ids"]]}
-        return [inputs[name] for name in self._names]
-
-    def _queue(self, many_batches: bool) -> Any:
-        if many_batches not in self._queues:
-            runnable = compile_graph(self._graph, self._floats, many_batches)
-            streams = runnable.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-            self._queues[many_batches] = ov.AsyncInferQueue(runnable, 2 * streams)  # each has its next batch waiting
-        return self._queues[many_batches]
+    def fingerprint(self) -> str:
+        return self._checkpoint.digest
 
 
-def compiled_folder(checkpoint_digest: str) -> Path:
-    """Where a checkpoint's build belongs. Its check holds for one kind of CPU, and machines may share a cache."""
+def _compiled_folder(checkpoint: Checkpoint) -> Path:
+    # A build's precision check holds for one kind of CPU, and machines may share a cache.
     cpu = [capabilities(), np.show_config(mode="dicts")["SIMD Extensions"]]
-    key = json.dumps([checkpoint_digest, __version__, BUILD_VERSION, ov.get_version(), cpu])
-    return cache_folder(f"compiled-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
+    key = hashlib.sha256(json.dumps([checkpoint.digest, BUILD_VERSION, ov.get_version(), cpu]).encode()).hexdigest()
+    advice = f"Check the free space in {cache_root()}, or use the precision fp32 or bf16, which need no compiling."
+    with explaining("The model could not be compiled", advice):
+        return build_once(f"compiled-{key[:16]}", partial(_compile, checkpoint))
 
 
-def contents_digest(folder: Path) -> str:
-    """Of a build's files, other than the manifest that records it."""
-    return files_digest(path for path in folder.iterdir() if path.name != MANIFEST)
+def _compile(checkpoint: Checkpoint, folder: Path) -> None:
+    from .build import compile_checkpoint  # imports torch
+
+    compile_checkpoint(checkpoint, folder)
 
 
-def is_built(folder: Path) -> bool:
-    """False too if a file was lost or damaged since."""
-    try:
-        return json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["contents"] == contents_digest(folder)
-    except (OSError, ValueError):
-        return False
+def _manifest(folder: Path) -> dict:
+    return json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+
+
+def _open_runner(folder: Path) -> GraphRunner:
+    embeddings = np.asarray(np.load(folder / EMBEDDINGS, mmap_mode="r"))
+    return GraphRunner(core().read_model(folder / GRAPH), embeddings, _manifest(folder)["floats"])
+
+
+_kept_runner = cache(_open_runner)
+
+
+def _logits_for_fork(folder: Path, batches: list[Inputs]) -> np.ndarray:
+    return _kept_runner(folder).logits(batches, len(batches))

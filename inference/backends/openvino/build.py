@@ -10,59 +10,71 @@ from typing import Any
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
-from ....checkpoints.load import load_checkpoint
-from ....checkpoints.locate import checkpoint_digest
+from ....checkpoints.locate import Checkpoint
+from ....prompts import Prompt
 from ...agreement import agreement
+from ..base import Backend, Inputs, Tokens
 from ..batching import length_batches
 from ..pytorch import TorchBackend
 from ..tracing import token_embeddings, trace_reader
-from .backend import EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER, CompiledBackend, contents_digest
+from .graph import GraphRunner
+from .layout import EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER, CannotCompileError
 from .probes import probe_texts
 from .quantization import fit_grids, quantized
-from .runtime import capabilities, core, ov
+from .runtime import BATCH_TOKENS, capabilities, core, ov
 
 logger = logging.getLogger(__name__)
 
 
-def compile_checkpoint(checkpoint: Path, digest: str, folder: Path) -> None:
-    """Fill `folder`. For a model that cannot be compiled, the manifest says why, so that nobody tries again."""
-    logger.info("Compiling the model for this CPU. That is done once, and takes about a minute.")
-    exact = TorchBackend(*load_checkpoint(checkpoint), "cpu", "fp32")
-    if checkpoint_digest(checkpoint) != digest:
-        raise OSError(f"{checkpoint} changed after it was loaded")
-    exact.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
-    np.save(folder / EMBEDDINGS, token_embeddings(exact))
-    try:
+class _Trial(Backend):
+    """A candidate graph, with the exact model's tokenizer and settings."""
+
+    batch_tokens = BATCH_TOKENS
+
+    def __init__(self, exact: TorchBackend, graph: ov.Model, floats: str) -> None:
+        self._exact, self.settings = exact, exact.settings
+        self.runner = GraphRunner(graph, token_embeddings(exact), floats)
+
+    def tokenize(self, texts: list[str]) -> Tokens:
+        return self._exact.tokenize(texts)
+
+    def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+        return self.runner.logits(batches, count)
+
+    def fingerprint(self) -> str:
+        return self._exact.fingerprint()
+
+
+def compile_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+    """Fill `folder` with the graph, the token embeddings, the tokenizer and the manifest."""
+    logger.info("Compiling the model for this CPU. That is done once, and takes up to a minute.")
+    bar = "Compiling the model: {bar:20} {elapsed}"
+    with tqdm(total=4, bar_format=bar, disable=None, leave=False) as progress:
+        exact = TorchBackend.load(checkpoint, "cpu", "fp32")
+        exact.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+        np.save(folder / EMBEDDINGS, token_embeddings(exact))
+        progress.update()
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            manifest = _compile(exact, Path(scratch) / "reader.onnx", folder)
-    except torch.onnx.OnnxExporterError as error:
-        manifest = {"failure": str(error)}
-    manifest |= {"checkpoint": digest, "settings": asdict(exact.settings), "contents": contents_digest(folder)}
+            manifest = _compile(exact, Path(scratch) / "encoder.onnx", folder, progress)
+    manifest |= {"hidden_size": token_embeddings(exact).shape[1], "settings": asdict(exact.settings)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
 
 
-def _compile(exact: TorchBackend, traced: Path, folder: Path) -> dict[str, Any]:
-    trace_reader(exact, traced)
-    graph, settings = core().read_model(traced), exact.settings
-
-    def scores(backend: Any, texts: list[str]) -> np.ndarray:
-        return backend.probabilities(backend.tokenize(texts))
-
+def _compile(exact: TorchBackend, traced: Path, folder: Path, progress: tqdm) -> dict[str, Any]:
     fitting, checking = probe_texts()
-    full = CompiledBackend(graph, folder, settings, "fp32", "f32")
-    few = checking[:4] + checking[-1:]  # the last is long
-    if not np.allclose(scores(full, few), scores(exact, few), atol=1e-4):
-        return {"failure": "The traced graph does not give the model's scores."}
-    reference, checks = scores(full, checking), {}
-    windows = full.windows(full.tokenize(fitting), settings.prompt)
-    batches = [full.arguments(windows.inputs(batch)) for batch in length_batches(windows.widths, full.batch_tokens)]
+    graph, full = _trace(exact, traced, checking[:4] + checking[-1:])  # the last is long
+    progress.update()
+    reference, checks = _scores(full, checking), {}
+    windows = full.windows(full.tokenize(fitting), exact.settings.prompt)
+    batches = [full.runner.arguments(windows.inputs(batch)) for batch in length_batches(windows.widths, BATCH_TOKENS)]
     del full
+    progress.update()
     for precision, floats, candidate in _candidates(graph, batches):
         if precision == "fp32":
             break
-        backend = CompiledBackend(candidate, folder, settings, precision, floats)
-        result = agreement(scores(backend, checking), reference, settings.cutoffs)
+        result = agreement(_scores(_Trial(exact, candidate, floats), checking), reference, exact.settings.cutoffs)
         checks[precision] = result._asdict()
         if result.passes:
             break
@@ -71,7 +83,27 @@ def _compile(exact: TorchBackend, traced: Path, folder: Path) -> dict[str, Any]:
     return {"precision": precision, "floats": floats, "checks": checks}
 
 
-def _candidates(graph: Any, batches: list[list[np.ndarray]]) -> Iterator[tuple[str, str, Any]]:
+def _trace(exact: TorchBackend, path: Path, texts: list[str]) -> tuple[ov.Model, _Trial]:
+    """The fp32 graph and a back end that runs it, checked against torch on the texts."""
+    try:
+        trace_reader(exact, path)
+        graph = core().read_model(path)
+        full = _Trial(exact, graph, "f32")
+        scores = _scores(full, texts)
+    except (OSError, MemoryError):  # the machine's fault, which must not change the back end
+        raise
+    except Exception as error:
+        raise CannotCompileError(f"The model could not be compiled ({' '.join(str(error).split())[-200:]}).") from error
+    if not np.allclose(scores, _scores(exact, texts), atol=1e-4):
+        raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")
+    return graph, full
+
+
+def _scores(backend: Backend, texts: list[str]) -> np.ndarray:
+    return backend.probabilities(backend.tokenize(texts))
+
+
+def _candidates(graph: ov.Model, batches: list[list[np.ndarray]]) -> Iterator[tuple[str, str, ov.Model]]:
     """Each precision, the quickest first, with the type of its floats and its graph."""
     floats = "bf16" if "BF16" in capabilities() else "f32"
     limit = 127 if torch.cpu._is_vnni_supported() else 63  # without VNNI, sums of two products overflow 16 bits

@@ -1,4 +1,6 @@
-"""Static int8 for an encoder's linear layers, in an OpenVINO graph. The scales are fixed, so company changes no score.
+"""Static int8 for an encoder's linear layers, in an OpenVINO graph.
+
+The scales are static, so a text's quantisation does not depend on its batch.
 
 A few channels of a transformer's activations are tens of times wider than the rest. Each channel therefore gets its
 own offset and step, and the weights absorb them, after SmoothQuant (Xiao et al., 2023). Where that is not enough, the
@@ -6,7 +8,7 @@ widest channels go around the int8 product in floats, after LLM.int8() (Dettmers
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +30,7 @@ class Grid(NamedTuple):
     noise: float  # the rounding error that the group's outputs should get, as a variance
 
 
-def fit_grids(graph: Any, batches: Iterable[list[np.ndarray]], weight_limit: int) -> list[Grid]:
+def fit_grids(graph: ov.Model, batches: Iterable[list[np.ndarray]], weight_limit: int) -> list[Grid]:
     """Watch the activations on some batches, and give each group of linear layers its least noisy grid."""
     groups, outputs = _linear_layers(graph), []
     for states in (layers[0].input_value(0) for layers in groups):
@@ -45,7 +47,7 @@ def fit_grids(graph: Any, batches: Iterable[list[np.ndarray]], weight_limit: int
     return grids
 
 
-def quantized(graph: Any, grids: list[Grid], weight_limit: int, spared: float) -> Any:
+def quantized(graph: ov.Model, grids: list[Grid], weight_limit: int, spared: float) -> ov.Model:
     """A copy of the graph with 8-bit activations and weights, except in the noisiest `spared` share of its layers."""
     graph, most_noise = graph.clone(), np.quantile([grid.noise for grid in grids], 1 - spared)
     for layers, (step, zero, mean, outliers, noise) in zip(_linear_layers(graph), grids, strict=True):
@@ -98,9 +100,9 @@ def _best_grid(
     return split if split.noise * OUTLIER_GAIN < plain.noise else plain
 
 
-def _linear_layers(graph: Any) -> list[list[Any]]:
+def _linear_layers(graph: ov.Model) -> list[list[ov.Node]]:
     """The encoder's products of token states and a weight, grouped by input. Heads stay exact: they are small."""
-    groups: dict[str, list[Any]] = {}
+    groups: dict[str, list[ov.Node]] = {}
     for node in graph.get_ordered_ops():
         if node.get_type_name() == "MatMul" and "/head/" not in node.get_friendly_name():
             states, weight = node.input_values()
@@ -109,7 +111,7 @@ def _linear_layers(graph: Any) -> list[list[Any]]:
     return list(groups.values())
 
 
-def _with_bias(layer: Any) -> tuple[Any, Any]:
+def _with_bias(layer: ov.Node) -> tuple[ov.Node, np.ndarray | int]:
     """The node that ends a linear layer, and its bias."""
     reader, *others = layer.output(0).get_target_inputs()
     node = reader.get_node()
@@ -120,13 +122,13 @@ def _with_bias(layer: Any) -> tuple[Any, Any]:
     return layer, 0
 
 
-def _is_constant(output: Any) -> bool:
+def _is_constant(output: ov.Output) -> bool:
     return output.get_node().get_type_name() == "Constant"
 
 
-def _constant(output: Any) -> np.ndarray:
+def _constant(output: ov.Output) -> np.ndarray:
     return output.get_node().get_data()
 
 
-def _row(values: np.ndarray, shape: tuple[int, ...] = (1, 1, -1)) -> Any:
+def _row(values: np.ndarray, shape: tuple[int, ...] = (1, 1, -1)) -> ov.Node:
     return ops.constant(values.astype(np.float32).reshape(shape))

@@ -1,35 +1,64 @@
 """OpenVINO, imported so that it sends nothing anywhere, and set up for this process's share of the CPU."""
 
 import os
+import signal
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+BATCH_TOKENS = 512
 _CONVERTER = "openvino.tools.ovc"
 
 
-def _import_quietly() -> Any:
-    """Importing OpenVINO imports its converter, which reports that to a server. We need only the runtime."""
-    if "openvino" in sys.modules:
-        return sys.modules["openvino"]
+@contextmanager
+def _deferring_ctrl_c() -> Iterator[None]:
+    """OpenVINO's extension modules turn Ctrl-C into an ImportError, which the package then ignores."""
+    handler, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
+
+
+def _import_without_converter() -> None:
+    """Importing OpenVINO imports its model converter, which reports that to a server. We need only the runtime."""
     sys.modules[_CONVERTER] = None  # type: ignore[assignment]
     try:
-        module: Any = import_module("openvino")
+        package = import_module("openvino")
     finally:
         del sys.modules[_CONVERTER]
-    # The user's own program may still want the converter.
-    module.convert_model = lambda *args, **kwargs: import_module(_CONVERTER).convert_model(*args, **kwargs)
-    return module
+
+    def load_converter(name: str) -> object:
+        if name != "convert_model":
+            raise AttributeError(f"module 'openvino' has no attribute {name!r}")
+        return import_module(_CONVERTER).convert_model
+
+    # The user's own program gets the real `openvino.convert_model`, when it asks for it.
+    vars(package).setdefault("__getattr__", load_converter)
 
 
-ov = _import_quietly()
-ops = import_module("openvino.opset13")
+if "openvino" not in sys.modules:
+    with _deferring_ctrl_c():
+        _import_without_converter()
+
+import openvino as ov  # noqa: E402
+import openvino.opset13 as ops  # noqa: E402
+
+__all__ = ["BATCH_TOKENS", "capabilities", "compile_graph", "core", "ops", "ov"]
 
 
 @cache
-def core() -> Any:
+def core() -> ov.Core:
     """The one `openvino.Core`."""
     return ov.Core()
 
@@ -39,7 +68,7 @@ def capabilities() -> list[str]:
     return list(core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
 
 
-def compile_graph(graph: Any, floats: str, many_batches: bool) -> Any:
+def compile_graph(graph: ov.Model, floats: str, many_batches: bool) -> ov.CompiledModel:
     """`floats` is "f32" or "bf16". With `many_batches`, cores work on batches of their own and not on one together."""
     options: dict[str, Any] = {
         "INFERENCE_PRECISION_HINT": floats,

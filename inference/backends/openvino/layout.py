@@ -1,0 +1,10 @@
+"""The files of a compiled model."""
+
+from ....errors import InputError
+
+GRAPH, EMBEDDINGS, TOKENIZER, MANIFEST = "graph.xml", "embeddings.npy", "tokenizer.json", "manifest.json"
+BUILD_VERSION = 1  # raise it when a build would come out differently
+
+
+class CannotCompileError(InputError):
+    """The model's architecture cannot be traced, whatever the state of the machine."""

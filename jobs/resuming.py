@@ -1,0 +1,130 @@
+"""Finishing a job with the model, the back end and the precision that it began with, also after an upgrade."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from huggingface_hub import constants
+
+from ..checkpoints.cache import cache_root
+from ..checkpoints.locate import Checkpoint, is_adapter, local_folder, read_config
+from ..errors import InputError
+from ..inference.backends.select import open_torch
+from ..inference.classifier import EmotionClassifier
+from .journal import LOST_MODEL_ADVICE, is_same_job, saved_identity, unfinished_folder
+from .labellers import BACK_END, MODEL, MODEL_NAMES, Identity, Labeller
+
+logger = logging.getLogger(__name__)
+
+DEFAULT = "(default)"  # among a job's model names, where the command named none
+
+SomeLabeller = TypeVar("SomeLabeller", bound=Labeller)
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The model that a command asks for. `is_default` if the command did not name it."""
+
+    name: str
+    device: str | None = None
+    precision: str = "auto"
+    is_default: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The ways in which a later command can ask for this model."""
+        return (self.name, DEFAULT) if self.is_default else (self.name,)
+
+    def load(self) -> EmotionClassifier:
+        """The classifier."""
+        return EmotionClassifier.from_pretrained(self.name, self.device, self.precision)
+
+
+class Opened(NamedTuple, Generic[SomeLabeller]):
+    """A job's labeller, the model behind it, and whether it carries on an unfinished job."""
+
+    labeller: SomeLabeller
+    model: ModelChoice
+    carries_on: bool
+
+
+def open_labeller(
+    output: Path | None, facts: Identity, asked: ModelChoice, make: Callable[[ModelChoice], SomeLabeller]
+) -> Opened[SomeLabeller]:
+    """The labeller that finishes the job at `output`, if that is this job. Otherwise that of the `asked` model.
+
+    Args:
+        facts: The input's part of the job's identity.
+    """
+
+    @cache
+    def opened(model: ModelChoice) -> Opened[SomeLabeller]:
+        labeller = make(model)
+        labeller.model_names = asked.names
+        return Opened(labeller, model, is_same_job(labeller.job_identity(facts), saved))
+
+    saved = saved_identity(output) if output else None
+    if not output or not saved:
+        return opened(asked)
+    with suppress(InputError):  # a starter may be gone
+        # The usual case needs no search. Release 0.3 saved no names, and its jobs should not wait for a new model.
+        if MODEL_NAMES in saved and opened(asked).carries_on:
+            return opened(asked)
+    with suppress(InputError):  # such as labels that only the asked model has
+        if (earlier := find_model(saved, asked)) and opened(earlier).carries_on:
+            message = "Finishing the job with the model that it began with, in %s. To start again, delete %s."
+            logger.warning(message, earlier.name, unfinished_folder(output))
+            return opened(earlier)
+    try:
+        return opened(asked)
+    except InputError as error:
+        if local_folder(asked.name) is None:
+            error.add_note(f"{unfinished_folder(output)} holds an unfinished job. {LOST_MODEL_ADVICE}")
+        raise
+
+
+def find_model(saved: Identity, asked: ModelChoice) -> ModelChoice | None:
+    """The folder and the precision with the fingerprint that a job saved, among what the `asked` name once meant."""
+    fingerprint = saved.get(MODEL) or next(iter(saved.get("method") or []), None)  # the second is a conversion's
+    precisions = ["int8"] if BACK_END in saved else ["bf16", "fp32", "fp16"]
+    precisions = [one for one in precisions if asked.precision in ("auto", one)]
+    for folder in _candidates(saved, asked):
+        with suppress(InputError, OSError):  # a damaged folder
+            checkpoint = Checkpoint(folder)
+            for precision in precisions:
+                is_compiled = precision == "int8"
+                own = checkpoint.digest if is_compiled else open_torch(checkpoint, "cpu", precision).fingerprint()
+                if own == fingerprint:
+                    return replace(asked, name=str(folder), precision=precision)
+    return None
+
+
+def _candidates(saved: Identity, asked: ModelChoice) -> Iterator[Path]:
+    """The folders that the asked name may have stood for. A command that names another model gets none of them."""
+    folder = local_folder(asked.name)
+    if folder and not is_adapter(folder):
+        yield folder
+    elif MODEL_NAMES in saved and not set(saved[MODEL_NAMES]) & set(asked.names):
+        return
+    elif folder is None and "/" in asked.name:
+        yield from _newest_first(Path(constants.HF_HUB_CACHE, f"models--{asked.name.replace('/', '--')}", "snapshots"))
+    else:
+        # Where the job saved no name, the backbone is the one sign that it is the same starter.
+        backbone = _backbone(folder) if folder and not asked.is_default and MODEL_NAMES not in saved else None
+        yield from (merged for merged in _newest_first(cache_root()) if backbone in (None, _backbone(merged)))
+        if folder:
+            yield folder
+
+
+def _newest_first(root: Path) -> list[Path]:
+    return sorted((path.parent for path in root.glob("*/config.json")), key=lambda path: -path.stat().st_mtime)
+
+
+def _backbone(folder: Path) -> str | None:
+    with suppress(InputError):
+        return read_config(folder).get("training_record", {}).get("base_model")
+    return None

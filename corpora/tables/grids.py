@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from .limits import MAX_COLUMNS
 from .options import ReadOptions
 from .questions import Question
 from .table import NumberedRow, Table
-from .text_choice import heads_numbers, holds_name, holds_sentences
+from .text_choice import SURE_NAMES, heads_numbers, holds_name, holds_sentences
 
 MAX_TITLE_ROWS = 30
 
@@ -47,28 +47,26 @@ def _find_header(rows: Sequence[Cells], used: list[int], named: Sequence[str]) -
     usual_fill, left = median_high(map(len, filled.values())), min(columns[0] for columns in filled.values())
     usual_width = Counter(len(rows[at]) for at in reversed(used)).most_common(1)[0][0]
 
+    is_one_column = usual_fill == 1 and len(rows[used[0]]) >= usual_width
+
     def is_title(at: int) -> bool:
-        if usual_fill > 1 or len(rows[at]) < usual_width:
-            return filled[at] == [left] or 2 * len(filled[at]) < usual_fill
-        # In one column of texts, every row has a title's shape. Only a gap, and a name after it, set a title apart.
-        return any(at < one and one - 1 not in filled and holds_name(rows[one], named) for one in used[1:4])
+        if is_one_column:  # every row has a title's shape, so only a name just below it suggests one
+            return any(at < one and holds_name(rows[one], named or SURE_NAMES) for one in used[:5])
+        return filled[at] == [left] or 2 * len(filled[at]) < usual_fill
 
     at = next((one for one in used[:MAX_TITLE_ROWS] if not is_title(one)), used[0])
     if at == used[0]:
         return at, None
     has_name, after_gap = holds_name(rows[at], named), at - 1 not in filled
-    over_numbers = any(
-        heads_numbers(name, (row[column] for row in rows[at + 1 :] if column < len(row)))
-        for column, name in enumerate(rows[at])
-    )
+    columns = zip_longest(*rows[at + 1 :])
+    over_numbers = not is_one_column and any(map(heads_numbers, rows[at], columns))
     rival = next((one for one in used if one < at and holds_name(rows[one], named)), None)
-    if usual_fill == 1 and not named and not holds_sentences(rows[used[0]]):
-        return (at, used[0]) if rival is None else (rival, None)
     if rival is None:
-        return at, None if has_name or after_gap or over_numbers else used[0]
-    if has_name and after_gap and usual_fill > 1:
-        return at, None
-    return (at, rival) if (has_name or over_numbers) and not named else (rival, None)
+        is_name = has_name and (bool(named) or not (is_one_column or any(holds_sentences([c]) for c in rows[at])))
+        return at, None if is_name or after_gap or over_numbers else used[0]
+    if is_one_column or not (has_name or over_numbers):
+        return rival, None
+    return (at, None) if has_name and after_gap else (rival, None) if named else (at, rival)
 
 
 def grid_table(name: str, grid: Grid, layout: Layout, has_header: bool) -> Table:

@@ -107,7 +107,7 @@ def _records_within(name: str, document: Row, named: Sequence[str]) -> Sequence[
         if all(map(str.isdigit, inner)) or (is_flat and holds_name(document, named) and not holds_name(inner, named)):
             columns = {key: [cells.get(at) for at in inner] for key, cells in document.items()}
             return _indexed(_transposed(columns), list(inner))
-        if all(map(str.isdigit, document)) or (holds_name(inner, named) and len(values) > 1):
+        if all(map(str.isdigit, document)) or (len(values) > 1 and all(holds_name(one, named) for one in values)):
             return _indexed(values, list(document))
     lists = [key for key, value in document.items() if value and isinstance(value, list) and isinstance(value[0], dict)]
     is_columns = values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values)

@@ -61,7 +61,7 @@ def _read_text(file: TextFile, kind: str, options: ReadOptions) -> Table:
     else:
         table = read_delimited(file, "," if kind == "csv" else "\t", options)
     if options.encoding is None and not file.encoding.lower().startswith("utf"):
-        table.note(f"Reading {file.name} in the encoding {file.encoding}.")
+        table.note(f"Reading {file.name} in the encoding {file.encoding}.", "If that is wrong, pass --encoding.")
     return table
 
 

@@ -105,11 +105,11 @@ class Table:
         columns, header = [*self.columns, *added], self.header and [*self.header, *added]
         return replace(self, columns=columns, header=header, schema=schema, rows=lambda: enumerate(rows, 1))
 
-    def note(self, message: str) -> None:
-        """Tell the user, once."""
+    def note(self, message: str, advice: str = "") -> None:
+        """Tell the user, once. `advice` names a flag, so it goes only into the log."""
         if message not in self.notes:
             self.notes.append(message)
-            logger.info("%s", message)
+            logger.info("%s", f"{message} {advice}".rstrip())
 
     @contextmanager
     def at(self, line: int) -> Iterator[None]:

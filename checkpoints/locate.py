@@ -1,6 +1,7 @@
 """Finding a model's files, without torch: from a starter's name, a folder or a Hub id."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def checkpoint_folder(name: str | Path) -> Path:
 
 def local_folder(name: str | Path) -> Path | None:
     """The folder or the starter of this name, if there is one."""
-    folder = Path(name).expanduser()
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own fails on an unknown ~user)
     if str(name) in starter_names() and not (folder / "config.json").is_file():
         return STARTERS / str(name)
     return folder.absolute() if folder.is_dir() else None

@@ -96,9 +96,9 @@ def _check_english(args: argparse.Namespace, texts: list[str]) -> None:
 
 def _sentiment_column(table: Table, name: str | None) -> str:
     from ..conversion.sentiment import SENTIMENT_NAMES
-    from ..corpora.tables.columns import listing, named_column, obvious_column
+    from ..corpora.tables.columns import listing, obvious_column
 
-    found = [named_column(table.columns, name)] if name else obvious_column(table.columns, SENTIMENT_NAMES)
+    found = [table.column(name)] if name else obvious_column(table.columns, SENTIMENT_NAMES)
     if len(found) != 1:
         raise InputError(
             "Which column holds the sentiment? Pass --no-sentiment, or --sentiment-column with one of: "

@@ -4,7 +4,11 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from rich.text import Text
+
+from ..corpora.tables.pipes import LiveTable
 from . import options
+from .display import NO_EMOTION, print_jsonl, print_table, safe
 
 if TYPE_CHECKING:
     from ..inference.explanations import Explanation
@@ -17,33 +21,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..corpora.tables.columns import as_text
-    from ..jobs.file import Job
-    from .display import print_jsonl
+    from ..jobs.file import Job, row_text
 
-    with options.open_input(args) as (table, _):
+    with options.open_input(args, live=True) as (table, _):
         column = table.text_column(args.text_column)
-        sample = Job(table, column, adds_columns=False).sample
+        sample = [] if isinstance(table, LiveTable) else Job(table, column, adds_columns=False).sample
         classifier = options.load_classifier(args)
-        options.check_language(args, classifier, sample, not args.texts)
-        for line, row in table.rows():
-            with table.at(line):
-                text = as_text(row.get(column))
-                explanation = text and classifier.explain(text, args.labels)
-            if not explanation:
-                print_jsonl([{"text": row.get(column), "predicted": [], "words": []}] * (not sys.stdout.isatty()))
-            elif sys.stdout.isatty():
-                _show(explanation)
-            else:
-                parts = {name: getattr(explanation, name) for name in ("words", "spans", "attributions")}
-                print_jsonl([vars(explanation.prediction) | parts])
+        if language := options.language_check(args, classifier, may_stop=not args.texts):
+            language.add(sample)
+        for batch in table.arrivals() if isinstance(table, LiveTable) else [table.rows()]:
+            if language and isinstance(table, LiveTable):
+                language.add([row_text(table, line, row, column) for line, row in batch])
+            for line, row in batch:
+                text = row_text(table, line, row, column)
+                with table.at(line):
+                    _print(row.get(column), classifier.explain(text, args.labels) if text else None)
+
+
+def _print(cell: object, explanation: "Explanation | None") -> None:
+    if explanation is None:
+        print_jsonl([] if sys.stdout.isatty() else [{"text": cell, "predicted": [], "words": []}])
+    elif sys.stdout.isatty():
+        _show(explanation)
+    else:
+        parts = {name: getattr(explanation, name) for name in ("words", "spans", "attributions")}
+        print_jsonl([vars(explanation.prediction) | parts])
 
 
 def _show(explanation: "Explanation") -> None:
-    from rich.text import Text
-
-    from .display import NO_EMOTION, print_table, safe
-
     rows: list[list[str | Text]] = []
     for label in explanation.main_labels:
         pieces = [

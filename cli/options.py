@@ -2,15 +2,16 @@
 
 import argparse
 import logging
-import shutil
+import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..corpora.tables.reading import FORMATS, ReadOptions, read_table
+from ..corpora.tables.formats import COMPRESSIONS, FORMATS
+from ..corpora.tables.pipes import read_pipe
+from ..corpora.tables.reading import ReadOptions, is_dataset, read_table
 from ..corpora.tables.table import Table, table_of
 from ..errors import InputError
 from ..inference.backends.precisions import PRECISIONS
@@ -31,17 +32,24 @@ class _DefaultName(str):
 
 def path(text: str) -> Path:
     """An argument that names a file."""
-    return Path(text).expanduser()
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own fails on a name such as ~draft.csv)
 
 
 def add_input(parser: argparse.ArgumentParser, required: bool) -> None:
     group = parser.add_argument_group("input")
-    formats = ", ".join(FORMATS)
-    group.add_argument("--input", "-i", type=path, required=required, help=f"A file ({formats}, .gz), or - for stdin.")
-    group.add_argument("--text-column", help="Default: the obvious one.")
+    text = (
+        f"A file ({', '.join(FORMATS)}; compressed: {', '.join(COMPRESSIONS)}), "
+        "a Hub data set as hf://datasets/OWNER/NAME, or - for stdin."
+    )
+    group.add_argument("--input", "-i", type=path, required=required, help=text)
+    text = "A name, or a dotted path such as record.text. Repeat it to read several as one. Default: the obvious one."
+    group.add_argument("--text-column", action="append", help=text)
+    group.add_argument("--records", metavar="PATH", help="The dotted path to the records inside each JSON value.")
+    group.add_argument("--config", help="The configuration of a Hub data set.")
+    group.add_argument("--split", help="The split of a Hub data set.")
     group.add_argument("--input-format", choices=FORMATS, help="Default: by the extension.")
     group.add_argument("--encoding", help="Default: detected.")
-    group.add_argument("--sheet", help="The sheet of an XLSX file. Default: the one with a text column.")
+    group.add_argument("--sheet", help="The sheet of a workbook. Default: the obvious one.")
     group.add_argument("--no-header", action="store_true", help="Name the columns column_1, column_2, ...")
     group.add_argument("--any-language", action="store_true", help="Go on where an English-only model would stop.")
 
@@ -80,31 +88,39 @@ def add_gold(parser: argparse.ArgumentParser) -> None:
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     """What the input flags say."""
-    return ReadOptions(args.text_column, args.input_format, args.encoding, args.sheet, not args.no_header)
+    named = {name: getattr(args, name) for name in ("text_column", "encoding", "sheet", "records", "config", "split")}
+    return ReadOptions(format=args.input_format, has_header=not args.no_header, **named)
 
 
 @contextmanager
-def open_input(args: argparse.Namespace) -> Iterator[tuple[Table, Path | None]]:
-    """The table of the texts, the file or stdin, and its file if the user named one."""
-    texts = getattr(args, "texts", None)
-    options = read_options(args)
-    if texts and args.input:
+def open_input(args: argparse.Namespace, live: bool = False) -> Iterator[tuple[Table, Path | None]]:
+    """The table of the texts, the file, the data set or stdin, and its file if the user named one.
+
+    With `live`, a pipe of JSONL or plain lines gives a `LiveTable`.
+    """
+    texts, source, options = getattr(args, "texts", None), args.input, read_options(args)
+    is_stdin = source is None or str(source) == "-"
+    if texts and source:
         raise InputError("Pass texts or --input, not both.")
     if texts:
-        if len(texts) == 1 and texts[0].lower().removesuffix(".gz").endswith(FORMATS) and Path(texts[0]).is_file():
+        if len(texts) == 1 and _is_table_file(texts[0]):
             raise InputError(f"{texts[0]} is a file. To label its rows, pass --input {texts[0]}")
         yield table_of("the texts", [{"text": text} for text in texts]), None
-    elif args.input and str(args.input) != "-" and not (args.input.is_fifo() or args.input.is_char_device()):
-        yield read_table(args.input, options), args.input
-    elif args.input is None and sys.stdin.isatty():
+    elif not (is_stdin or source.is_fifo() or source.is_char_device()):
+        yield read_table(source, options), None if is_dataset(source, options) else source
+    elif is_stdin and (sys.stdin is None or (source is None and sys.stdin.isatty())):
         raise InputError("Pass some texts, or --input FILE, or pipe lines in.")
     else:
-        with tempfile.TemporaryDirectory() as folder:  # a table is read more than once, and a pipe cannot be
-            copy = Path(folder) / "stdin.txt"
-            with copy.open("wb") as target:
-                pipe = sys.stdin.buffer if str(args.input or "-") == "-" else args.input.open("rb")
-                shutil.copyfileobj(pipe, target)
-            yield read_table(copy, options), None
+        from ..jobs.stream import GatheringPipe
+
+        with ExitStack() as stack:
+            pipe = sys.stdin.buffer if is_stdin else stack.enter_context(source.open("rb"))
+            # A file behind `<` is all there, so it is checked whole before any row is labelled.
+            yield stack.enter_context(read_pipe(GatheringPipe(pipe), options, live and not pipe.seekable())), None
+
+
+def _is_table_file(text: str) -> bool:
+    return text.lower().endswith((*FORMATS, *COMPRESSIONS)) and os.path.isfile(text)  # noqa: PTH113 (takes any text)
 
 
 def model_choice(args: argparse.Namespace) -> "ModelChoice":

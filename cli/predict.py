@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..corpora.tables.reading import FORMATS
+from ..corpora.tables.formats import OUTPUT_FORMATS
+from ..corpora.tables.pipes import LiveTable
+from ..corpora.tables.reading import is_dataset
 from ..errors import InputError
 from . import options
 
@@ -22,8 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     text = "In place of the model's own: one number, or some by label, as in 'joy=0.7, anger=0.4'."
     options.add_model(parser).add_argument("--thresholds", "--threshold", action="append", help=text)
     group = parser.add_argument_group("with folders as --input and --output")
-    formats = [name for name in FORMATS if name != "txt"]
-    group.add_argument("--output-format", choices=formats, help="Default: each file's own, and csv for plain text.")
+    text = "Default: each file's own, and csv for plain text."
+    group.add_argument("--output-format", choices=OUTPUT_FORMATS, help=text)
     group.add_argument("--workers", type=int, help="Share the files among this many Ray workers. Needs the ray extra.")
     group.add_argument("--ray-address", help="A running cluster's address, or auto. Default: start one here.")
     group.add_argument("--gpus-per-worker", type=float, default=0, help="Default: 0.")
@@ -39,12 +41,15 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Say how many workers to use, with --workers.")
     if args.workers is not None and args.device not in (None, "cpu"):
         raise InputError("With --workers, ask for GPUs by --gpus-per-worker, not by --device.")
-    if args.input and args.input.is_dir() and not args.texts:
+    if args.input and args.input.is_dir() and not args.texts and not is_dataset(args.input, options.read_options(args)):
         _label_folder(args)
         return
     if args.workers is not None or args.output_format:
         raise InputError("--workers and --output-format need a folder as --input.")
-    with options.open_input(args) as (table, source):
+    with options.open_input(args, live=args.output is None) as (table, source):
+        if isinstance(table, LiveTable):
+            _label_arrivals(args, table)
+            return
         job = options.make_job(args, table, source)
         opened = open_labeller(args.output, job.facts, options.model_choice(args), partial(_labeller, args))
         _start(args, opened, job.sample)
@@ -60,6 +65,18 @@ def _labeller(args: argparse.Namespace, model: "ModelChoice") -> "ClassifierLabe
 def _start(args: argparse.Namespace, opened: "Opened[ClassifierLabeller]", sample: Iterable[str | None]) -> None:
     options.announce(opened.model.name, opened.labeller.classifier)
     options.check_language(args, opened.labeller.classifier, sample, not (opened.carries_on or args.texts))
+
+
+def _label_arrivals(args: argparse.Namespace, table: LiveTable) -> None:
+    from ..jobs.stream import labelled_arrivals
+    from .display import print_labelled
+
+    column = table.text_column(args.text_column)
+    labeller = _labeller(args, options.model_choice(args))
+    options.announce(args.model, labeller.classifier)
+    language = options.language_check(args, labeller.classifier)
+    for rows in labelled_arrivals(table, column, labeller, args.prefix, language):
+        print_labelled(rows, column, labeller.labels, args.prefix)
 
 
 def _label_folder(args: argparse.Namespace) -> None:

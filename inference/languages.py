@@ -51,12 +51,12 @@ class LanguageCheck:
         self._foreign: list[bool] = []
         self._is_noted = False
 
-    def add(self, texts: Sequence[str | None], least: int = 1) -> None:
-        """Judge a seeded sample of the texts, and report once `least` have been judged. A stream calls this often."""
+    def add(self, texts: Sequence[str | None]) -> None:
+        """Judge a seeded sample of the texts, and report. A stream calls this for each of its batches."""
         drawn = random.Random(0).sample(texts, min(len(texts), SAMPLE_TEXTS - len(self._foreign)))
         cleaned = (_NOT_WORDS.sub(" ", text[:SAMPLE_CHARACTERS]) for text in drawn if text)
         self._foreign += [self._is_foreign(text) for text in cleaned if any(map(str.isalpha, text))]
-        if len(self._foreign) < least or (share := sum(self._foreign) / len(self._foreign)) < NOTED_SHARE:
+        if not self._foreign or (share := sum(self._foreign) / len(self._foreign)) < NOTED_SHARE:
             return
         message = (
             f"{self._model} is made for English, and about {share:.0%} of the texts are in other languages "

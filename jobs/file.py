@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ..corpora.scored import record_model
 from ..corpora.tables.chunks import chunks
 from ..corpora.tables.columns import as_text, listing
 from ..corpora.tables.output import open_writer, output_format
@@ -132,6 +133,8 @@ class Job:
                 publish(draft, self.output)
             finally:
                 draft.unlink(missing_ok=True)
+        if labeller.model_names:
+            record_model(self.output, labeller.model_names[0])
         logger.info("Wrote %s rows to %s.", f"{self.size:,}", self.output)
 
     def _chunks(self, rows: Iterator[Row], labeller: Labeller) -> Iterator[tuple[list[Row], list[str | None]]]:

@@ -7,12 +7,13 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from ..corpora.tables.columns import listing
-from ..corpora.tables.reading import ReadOptions, file_format, read_table
+from ..corpora.tables.formats import output_name
+from ..corpora.tables.reading import ReadOptions, read_table
 from ..errors import InputError
 from ..inference.labels import LabelSpec, ThresholdSpec
 from ..inference.languages import SAMPLE_TEXTS
@@ -44,7 +45,9 @@ class FileLabeller:
 
     def load(self, model: ModelChoice) -> ClassifierLabeller:
         """The labeller for a model."""
-        return ClassifierLabeller(model.load(), self.labels, self.thresholds)
+        labeller = ClassifierLabeller(model.load(), self.labels, self.thresholds)
+        labeller.model_names = model.names
+        return labeller
 
     def __call__(self, task: Task) -> Outcome:
         """A fault of one file is returned as `error`, so that the other files get done."""
@@ -87,7 +90,7 @@ def label_folder(
 
     # This process settles the back end, and compiles before any worker needs it. It may have no GPU itself.
     gpu_precision = on_gpus and files.model.precision
-    settings = [asdict(files.reading), files.prefix, files.escape_formulas, output_format, gpu_precision]
+    settings = [files.reading.as_saved(), files.prefix, files.escape_formulas, output_format, gpu_precision]
     facts = {"input": str(source), "settings": settings}
     asked = replace(files.model, device="cpu", precision="fp32") if on_gpus else files.model
     labeller, model, _ = opened = open_labeller(output, facts, asked, files.load)
@@ -152,16 +155,12 @@ def _targets(source: Path, output: Path, output_format: str | None) -> dict[Path
         raise InputError("Neither the input folder nor the output folder may be inside the other.")
     targets, others = {}, []
     for path in _files_under(source):
-        relative, kind = path.relative_to(source), None
-        with suppress(InputError):
-            kind = file_format(path)
-        if kind is None or not path.is_file() or any(part.startswith((".", "_", "~$")) for part in relative.parts):
+        relative = path.relative_to(source)
+        if path.is_file() and not any(part.startswith((".", "_", "~$")) for part in relative.parts):
+            with suppress(InputError):
+                targets[path] = output / relative.with_name(output_name(path, output_format))
+        if path not in targets:
             others.append(str(relative))
-        elif output_format or kind == "txt" or path.suffix.lower() == ".xlsm":
-            stem = relative.with_suffix("") if path.suffix.lower() == ".gz" else relative
-            targets[path] = output / stem.with_suffix(f".{output_format or kind.replace('txt', 'csv')}")
-        else:
-            targets[path] = output / relative
     if others:
         logger.warning("Leaving out what is hidden or is no table: %s.", listing(others))
     if not targets:

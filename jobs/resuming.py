@@ -64,7 +64,7 @@ def open_labeller(
     @cache
     def opened(model: ModelChoice) -> Opened[SomeLabeller]:
         labeller = make(model)
-        labeller.model_names = asked.names
+        labeller.model_names = model.names
         return Opened(labeller, model, is_same_job(labeller.job_identity(facts), saved))
 
     saved = saved_identity(output) if output else None

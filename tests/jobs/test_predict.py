@@ -1,14 +1,18 @@
-"""`predict` and `evaluate`, through the command line."""
+"""`predict` and `explain`, through the command line."""
 
 import csv
 import datetime
 import errno
 import io
 import json
+import os
+import queue
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import openpyxl
@@ -46,11 +50,81 @@ def test_piped_output_is_jsonl_with_the_apis_scores(predict, classifier):
 
 
 @pytest.mark.parametrize(
-    "piped", ["one, two\nthree\n", '{"text": "one, two"}\n{"text": "three"}', 'n,text\n1,"one, two"\n2,three']
+    "piped",
+    [
+        "one, two\nthree\n",
+        "text\none, two\nthree\n",
+        '{"text": "one, two"}\n{"text": "three"}',
+        'n,text\n1,"one, two"\n2,three',
+    ],
 )
 def test_stdin(predict, monkeypatch, piped):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped.encode())))
     assert [row["text"] for row in jsonl(predict().out)] == ["one, two", "three"]
+
+
+@contextmanager
+def piping(monkeypatch, write):
+    """Stdin is a real pipe, which `write(stream)` feeds from a thread."""
+    reading, writing = os.pipe()
+
+    def feed():
+        with suppress(BrokenPipeError), os.fdopen(writing, "w", buffering=1) as stream:
+            write(stream)
+
+    with ThreadPoolExecutor(1) as pool, os.fdopen(reading) as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        fed = pool.submit(feed)
+        yield
+    fed.result()
+
+
+@pytest.mark.parametrize("command", ["predict", "explain"])
+@pytest.mark.parametrize("form", ["{}", '{{"text": "{}"}}'])
+def test_piped_rows_come_out_as_they_come_in(cli, checkpoint, monkeypatch, command, form):
+    printed = queue.Queue()
+    for module in ("display", "explain"):
+        monkeypatch.setattr(f"demux_memo.cli.{module}.print_jsonl", printed.put)
+
+    def write(stream):
+        for text in ("so happy today", "so sad today", "so happy today"):
+            print(form.format(text), file=stream)
+            assert [row["text"] for row in printed.get(timeout=30)] == [text]
+
+    with piping(monkeypatch, write):
+        cli(command, "-m", checkpoint, "--precision", "fp32")
+
+
+def test_a_pipe_gives_what_its_file_gives(predict, tmp_path, monkeypatch):
+    lines = "".join(json.dumps({"post": {"body": f"{text} {at}"}}) + "\n" for at in range(30) for text in TEXTS)
+    (tmp_path / "in.jsonl").write_text(lines)
+    with piping(monkeypatch, lambda stream: stream.write(lines)):
+        piped = pd.DataFrame(jsonl(predict("--text-column", "post.body").out))
+    whole = pd.DataFrame(jsonl(predict("-i", tmp_path / "in.jsonl", "--text-column", "post.body").out))
+    pd.testing.assert_frame_equal(piped, whole, atol=1e-5)
+
+
+def test_records_joined_columns_and_data_sets(predict, classifier, tmp_path):
+    posts = [{"title": "Wow", "body": TEXTS[0]}, {"title": None, "body": TEXTS[1]}]
+    (tmp_path / "pages.jsonl").write_text(json.dumps({"next": 2, "data": {"posts": posts}}))
+    (tmp_path / "set").mkdir()
+    pd.DataFrame(posts).to_parquet(tmp_path / "set" / "test.parquet")
+    expected = classifier.predict([f"Wow\n{TEXTS[0]}", TEXTS[1]]).scores
+    for source in ((tmp_path / "pages.jsonl", "--records", "data.posts"), (tmp_path / "set", "--split", "test")):
+        predict(
+            "-i", *source, "--text-column", "title", "--text-column", "body", "-o", tmp_path / "o.csv", "--overwrite"
+        )
+        written = pd.read_csv(tmp_path / "o.csv")
+        assert list(written) == ["title", "body", *ADDED]
+        np.testing.assert_allclose(written[ADDED[1:]], expected, atol=1e-5)
+    framed = classifier.predict(pd.DataFrame(posts), ["title", "body"])
+    np.testing.assert_allclose(framed[ADDED[1:]], expected, atol=1e-5)
+
+
+def test_odd_arguments_get_no_traceback(predict):
+    assert len(jsonl(predict("a" * 5000 + ".csv").out)) == 1
+    assert "no model" in predict("fine", "-m", "~nobody-at-all", status=2).err
+    assert "Unknown encoding" in predict("-i", EXAMPLE, "--encoding", "hex", status=2).err
 
 
 def test_a_terminal_gets_bars_and_no_escapes_from_the_text(predict, monkeypatch):
@@ -205,24 +279,6 @@ def test_kill_9(predict, checkpoint, many, tmp_path):
     resumed, whole = pd.read_parquet(tmp_path / "out.parquet"), pd.DataFrame(jsonl(predict("-i", many).out))
     assert resumed["n"].tolist() == [str(n) for n in range(5000)]
     np.testing.assert_allclose(resumed[ADDED[1:]], whole[ADDED[1:]], atol=1e-5)
-
-
-def test_evaluate(cli, checkpoint):
-    result = json.loads(
-        cli("evaluate", "-i", EXAMPLE, "-m", checkpoint, "--labels", "joy; bad=anger,fear,sadness", "--json").out
-    )
-    assert {label: row["support"] for label, row in result["per_label"].items()} == {"joy": 11, "bad": 28}
-    assert result["intervals"]["jaccard"][0] <= result["jaccard"] <= result["intervals"]["jaccard"][1] <= 1
-    assert all(
-        word in cli("evaluate", "-i", EXAMPLE, "-m", checkpoint).out for word in ("macro-F1", "sadness", "calibration")
-    )
-
-
-def test_gold_indices_need_their_names(cli, checkpoint, tmp_path):
-    pd.DataFrame({"text": TEXTS[:2], "label": [0, 1]}).to_csv(tmp_path / "gold.csv", index=False)
-    command = ("evaluate", "-i", tmp_path / "gold.csv", "-m", checkpoint, "--json")
-    assert "is a number" in cli(*command, status=2).err
-    assert json.loads(cli(*command, "--labels", "joy,anger").out)["jaccard"] == 1
 
 
 def test_explain(cli, checkpoint):

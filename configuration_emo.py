@@ -1,16 +1,23 @@
-"""Configurations of Demux and MEmo: all that a checkpoint needs beside its weights and tokenizer."""
+"""Configurations of Demux and MEmo: every setting of a checkpoint but those of its tokenizer."""
 
-from typing import Any
+from typing import Any, cast
 
-from transformers import AutoConfig, PreTrainedConfig
+from transformers import AutoConfig, PretrainedConfig
 
 from .errors import InputError
 from .prompts import Prompt
 from .versions import CHECKPOINT_FORMAT
 
 
-class EmoConfig(PreTrainedConfig):
-    """What Demux and MEmo share.
+def rope_settings(config: dict[str, Any]) -> dict[str, float]:
+    """ModernBERT's rotary bases, under the names that transformers 4 reads. It would silently use its defaults."""
+    rope = config.get("rope_parameters") or {}
+    names = {"full_attention": "global_rope_theta", "sliding_attention": "local_rope_theta"}
+    return {name: rope[layers]["rope_theta"] for layers, name in names.items() if layers in rope}
+
+
+class EmoConfig(PretrainedConfig):
+    """The settings that Demux and MEmo share.
 
     Args:
         encoder_config: The backbone's configuration.
@@ -19,6 +26,8 @@ class EmoConfig(PreTrainedConfig):
         prompt: The prompt, as text and as the tokens around the text.
         calibration: `scale` and `bias` per label, applied to the logits. None leaves them raw.
         thresholds: The score at which each label counts as predicted. None means 0.5.
+        label_head: Whether each of Demux's own labels has a row in the head's last layer, as `adapt` fits it.
+        single_label: Whether the labels exclude each other, so that a logit is the label's lead over its best rival.
         training_record: Backbone, data, recipe and metrics of the run, for the model card.
     """
 
@@ -28,7 +37,7 @@ class EmoConfig(PreTrainedConfig):
 
     def __init__(
         self,
-        encoder_config: Any = None,
+        encoder_config: PretrainedConfig | dict[str, Any] | None = None,
         window: int = 128,
         head_dropout: float = 0.1,
         label_words: list[str] | None = None,
@@ -36,6 +45,8 @@ class EmoConfig(PreTrainedConfig):
         calibration: dict[str, list[float]] | None = None,
         thresholds: list[float] | None = None,
         training_record: dict[str, Any] | None = None,
+        label_head: bool = False,
+        single_label: bool = False,
         format_version: int = CHECKPOINT_FORMAT,
         **kwargs: Any,
     ) -> None:
@@ -45,17 +56,20 @@ class EmoConfig(PreTrainedConfig):
                 f"{CHECKPOINT_FORMAT}. Upgrade demux-memo."
             )
         if isinstance(encoder_config, dict):
-            encoder_config = AutoConfig.for_model(**encoder_config)
-        self.encoder_config = encoder_config
+            encoder_config = AutoConfig.for_model(**encoder_config | rope_settings(encoder_config))
+        self.encoder_config: PretrainedConfig = encoder_config
         self.window = window
         self.head_dropout = head_dropout
         self.label_words = label_words or []
-        self.prompt: Any = prompt
+        self.prompt = cast(Prompt, prompt)  # None only in the empty config that transformers compares with
         self.calibration = calibration
         self.thresholds = thresholds
+        self.label_head = label_head
+        self.single_label = single_label
         self.training_record = training_record or {}
         self.format_version = format_version
         super().__init__(**{**kwargs, "problem_type": "multi_label_classification"})
+        self.tokenizer_class = "EmoTokenizer"  # without it, `pipeline` in transformers 4.51 loads no tokenizer
 
     @property
     def labels(self) -> list[str]:
@@ -64,12 +78,14 @@ class EmoConfig(PreTrainedConfig):
 
     def to_diff_dict(self) -> dict[str, Any]:
         # Settings at their default are saved too, so that a later change of a default leaves old checkpoints alone.
-        own = ("window", "head_dropout", "format_version", "problem_type", "head")
-        return super().to_diff_dict() | {key: getattr(self, key) for key in own if hasattr(self, key)}
+        own = ("window", "head_dropout", "problem_type", "tokenizer_class", "head")
+        saved = super().to_diff_dict() | {key: getattr(self, key) for key in own if hasattr(self, key)}
+        # The lowest format that holds the model, so that older releases open all that they can score rightly.
+        return saved | {"format_version": 2 if self.label_head or self.single_label else 1}
 
 
 class DemuxConfig(EmoConfig):
-    """Demux: the labels stand in the prompt."""
+    """Demux, whose prompt lists the labels."""
 
     model_type = "demux"
 
@@ -78,7 +94,7 @@ class DemuxConfig(EmoConfig):
 
 
 class MemoConfig(EmoConfig):
-    """MEmo: a mask token stands in the prompt. `head` is "classifier" (new) or "mlm" (the pretrained one)."""
+    """MEmo, whose prompt holds a mask token. `head` is "classifier" (new) or "mlm" (the pretrained one)."""
 
     model_type = "memo"
 

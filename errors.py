@@ -1,7 +1,9 @@
-"""The error that blames the input, not the code."""
+"""Errors that the user can put right, and short messages for them."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+
+_LOG_IN = "log in with `hf auth login`, or set HF_TOKEN"
 
 
 class InputError(ValueError):
@@ -10,18 +12,22 @@ class InputError(ValueError):
 
 @contextmanager
 def explaining(failure: str, advice: str) -> Iterator[None]:
-    """Turn the many errors of a transfer or a damaged file into one short message."""
+    """Turn the many errors of a transfer or a damaged file into an `InputError` with a reason and advice.
+
+    If the Hub refused a request, the reason is the Hub's own, and the advice fits the refusal.
+    """
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        raise InputError(f"{failure}: {reason[:300]}\n{advice}") from error
+        reason, fitting_advice = _hub_refusal(error)
+        reason = reason or next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise InputError(f"{failure}: {reason[:400]}\n{fitting_advice or advice}") from error
 
 
 def explaining_model(name: object) -> AbstractContextManager[None]:
-    """`explaining`, for a model that cannot be had."""
+    """`explaining`, for a model that cannot be loaded."""
     return explaining(f"Could not load the model {name}", "Check its name and your connection, or pass a local folder.")
 
 
@@ -32,3 +38,26 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(f"{error}. In the demux-memo checkout, run: pip install '.[{extra}]'") from error
+
+
+def _hub_refusal(error: BaseException | None) -> tuple[str | None, str | None]:
+    """The Hub's explanation and our advice, if one of the error's causes is an answer from the Hub."""
+    from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+
+    while error is not None and not isinstance(error, HfHubHTTPError):
+        error = error.__cause__
+    if error is None or error.response is None:
+        return None, None
+    status = error.response.status_code
+    said = "".join(filter(str.isprintable, " ".join((error.server_message or "").split())))
+    reason = f'the Hub answered {status}, "{said}"' if said else None
+    if isinstance(error, GatedRepoError):
+        return reason, f"It is gated: ask for access on its page on the Hub, and {_LOG_IN}."
+    if isinstance(error, RepositoryNotFoundError):
+        return reason, f"Check its name. If it is private, ask its owner for access, and {_LOG_IN}."
+    return reason, {
+        401: f"It may be private, or your token may have expired: {_LOG_IN}.",
+        402: "This needs a paid plan on the Hub.",
+        403: "Check the name, and that your token has permission for it.",
+        429: f"Wait, and try again. The limit is higher if you {_LOG_IN}.",
+    }.get(status)

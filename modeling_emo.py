@@ -1,18 +1,20 @@
 """What Demux and MEmo share: the prompt around the text, windows over a long text, the head and calibration."""
 
-import tempfile
+from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import CommitInfo
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from .calibration import calibrated
 from .configuration_emo import EmoConfig
-from .hub_upload import upload
+from .hub_upload import Token, add_tags, as_list, current_card, upload
 from .prompts import Prompt
 from .tokenization_emo import EmoTokenizer
 from .windows import Windows
@@ -39,8 +41,18 @@ class EmotionHead(nn.Module):
         self.dropout = nn.Dropout(config.head_dropout)
         self.output = nn.Linear(size, outputs)
 
+    def features(self, states: Tensor) -> Tensor:
+        """The input of the last layer."""
+        return self.dropout(self.hidden(states.to(self.hidden.weight.dtype)).tanh())
+
     def forward(self, states: Tensor) -> Tensor:
-        return self.output(self.dropout(self.hidden(states.to(self.hidden.weight.dtype)).tanh()))
+        return self.output(self.features(states))
+
+
+def lead_over_rivals(logits: Tensor) -> Tensor:
+    """[texts, labels]: each logit less the highest of the others. "No label" is a rival too, with a logit of 0."""
+    others = logits[:, None, :] * (1 - torch.eye(int(logits.shape[1]), device=logits.device))  # 0 on the diagonal
+    return logits - others.amax(-1)
 
 
 def frame_texts(
@@ -57,13 +69,13 @@ def frame_texts(
 class EmoModel(PreTrainedModel):
     """An encoder that reads a prompt and a text. Subclasses say how its states become logits."""
 
-    config_class: Any = EmoConfig
+    config_class: type[EmoConfig] = EmoConfig
     base_model_prefix = "encoder"
     supports_gradient_checkpointing = True
     _supports_sdpa = True
     _supports_flash_attn = True
     _auto_class = "AutoModel"
-    own_tokenizer: EmoTokenizer | None = None  # that of a model which has no folder yet
+    own_tokenizer: EmoTokenizer | None = None  # kept by a model that has no folder to load it from
 
     def __init__(self, config: EmoConfig, encoder: PreTrainedModel | None = None) -> None:
         # Not every backbone has the default attention kernel, so the encoder chooses its own.
@@ -78,7 +90,7 @@ class EmoModel(PreTrainedModel):
         config.auto_map = getattr(config, "auto_map", {}) | dict.fromkeys(autos, f"{module}.{type(self).__name__}")
 
     @classmethod
-    def encoder_class(cls, config: EmoConfig) -> Any:
+    def encoder_class(cls, config: EmoConfig) -> type[AutoModel]:
         """The Auto class that builds the backbone."""
         return AutoModel
 
@@ -129,16 +141,30 @@ class EmoModel(PreTrainedModel):
         repo_id: str,
         *,
         private: bool | None = None,
-        token: str | None = None,
-        tokenizer: Any = None,
+        token: Token = None,
+        tokenizer: EmoTokenizer | None = None,
+        tags: str | Sequence[str] | None = None,
+        revision: str | None = None,
+        max_shard_size: int | str = "50GB",
         **commit: Any,
-    ) -> Any:
-        """Upload the model with its code and its tokenizer, in one commit. Private unless `private=False`."""
-        tokenizer = tokenizer or self.own_tokenizer or EmoTokenizer.from_pretrained(self.name_or_path, token=token)
-        with tempfile.TemporaryDirectory() as folder:
-            self.save_pretrained(folder)
-            tokenizer.save_pretrained(folder)
-            return upload(Path(folder), repo_id, private, token, **commit)
+    ) -> CommitInfo | Future[CommitInfo]:
+        """Upload the model with its code and its tokenizer, in one commit. Private unless `private=False`.
+
+        `tags` are added to the repository's card. A new `revision` is created as a branch. `commit` takes
+        `commit_message`, `commit_description`, `create_pr` and `blocking`.
+        """
+        saved = tokenizer or self.own_tokenizer or EmoTokenizer.from_pretrained(self.name_or_path, token=token)
+        all_tags = as_list(self.model_tags) + as_list(tags)
+
+        def write(folder: Path, full_id: str) -> None:
+            self.save_pretrained(folder, max_shard_size=max_shard_size)
+            saved.save_pretrained(folder)
+            if all_tags:
+                card = current_card(full_id, token, revision)
+                add_tags(card, all_tags)
+                card.save(folder / "README.md")
+
+        return upload(write, repo_id, private, token, revision=revision, **commit)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):  # the head, with torch's defaults; the encoder sees to its own layers

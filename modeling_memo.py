@@ -1,14 +1,23 @@
 """MEmo (Eq. 8): the prompt holds a mask token, and its state is classified."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForMaskedLM, PreTrainedModel
+from transformers.utils import ModelOutput
 
 from .configuration_emo import EmoConfig, MemoConfig
-from .modeling_emo import EmoModel, EmotionHead
+from .modeling_emo import EmoModel, EmotionHead, lead_over_rivals
 from .prompts import Prompt
+
+# isort: split
+# From a local folder, transformers 4 copies only the modules that this file itself imports.
+from .calibration import calibrated  # noqa: F401
+from .errors import InputError  # noqa: F401
+from .hub_upload import upload  # noqa: F401
+from .normalization import normalize  # noqa: F401
+from .tokenization_emo import EmoTokenizer  # noqa: F401
+from .versions import CHECKPOINT_FORMAT  # noqa: F401
+from .windows import Windows  # noqa: F401
 
 
 class MemoModel(EmoModel):
@@ -25,7 +34,7 @@ class MemoModel(EmoModel):
         self.post_init()
 
     @classmethod
-    def encoder_class(cls, config: EmoConfig) -> Any:
+    def encoder_class(cls, config: EmoConfig) -> type[AutoModel]:
         return AutoModelForMaskedLM if config.head == "mlm" else AutoModel
 
     def read_windows(self, inputs: dict[str, Tensor], prompt: Prompt) -> tuple[Tensor, None]:
@@ -33,8 +42,13 @@ class MemoModel(EmoModel):
         if self.config.head == "mlm":
             vocabulary = output.logits[:, 0].float()  # [windows, vocabulary]
             return torch.stack([vocabulary[:, ids].mean(1) for ids in prompt["label_ids"]], dim=1), None
-        return self.head(output.last_hidden_state[:, prompt["slots"][0][0]]), None
+        logits = self.head(output.last_hidden_state[:, prompt["slots"][0][0]])
+        return lead_over_rivals(logits) if self.config.single_label else logits, None
 
-    def _keep_only_the_mask(self, module: nn.Module, args: Any, output: Any) -> None:
+    def _tie_weights(self) -> None:
+        # transformers 4.51 ties only the outermost model's weights, which would leave the MLM head random.
+        self.encoder.tie_weights()
+
+    def _keep_only_the_mask(self, module: nn.Module, args: tuple[Tensor, ...], output: ModelOutput) -> None:
         # Otherwise the MLM head would score the whole vocabulary at every position.
         output.last_hidden_state = output.last_hidden_state[:, self.config.prompt["slots"][0]]

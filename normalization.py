@@ -6,9 +6,19 @@ import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+    # Inside `try`, transformers 4 does not demand these packages of every checkpoint that ships this file.
+    try:
+        from ekphrasis.classes.preprocessor import TextPreProcessor
+        from wordsegment import Segmenter
+    except ImportError:
+        pass
 
 MAX_TEXT_LENGTH = 1_000_000
 LONGEST_EKPHRASIS_WORD = 200  # some of its patterns take time that grows with the square of a word's length
@@ -60,7 +70,7 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
     return " ".join(RECIPES[recipe](text).split())
 
 
-def tokenizer_input(text: str, recipe: str | None, tokenizer: Any) -> str:
+def tokenizer_input(text: str, recipe: str | None, tokenizer: "Tokenizer") -> str:
     """The string that a `tokenizers.Tokenizer` gets. Without a recipe, as for a stock model, it is the text itself."""
     if recipe is None:
         return _SURROGATE.sub(" ", text)
@@ -84,21 +94,21 @@ def _name(emoji: str) -> str:
 
 
 @cache
-def _ekphrasis_processor() -> Any:
-    # Inside `try`, transformers does not demand the package of every checkpoint that ships this file.
+def _ekphrasis_processor() -> "TextPreProcessor":
     try:
         from ekphrasis.classes.preprocessor import TextPreProcessor
         from ekphrasis.classes.tokenizer import SocialTokenizer
     except ImportError as error:
         raise ImportError("This checkpoint normalises with ekphrasis: pip install ekphrasis wordsegment") from error
     # Any other mode, or unpack_hashtags, would download word statistics from a private server.
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about its own patterns
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # about its own patterns
         tokenize = SocialTokenizer(lowercase=True).tokenize
         return TextPreProcessor(mode="fast", unpack_contractions=True, tokenizer=tokenize)
 
 
 @cache
-def _segmenter() -> Any:
+def _segmenter() -> "Segmenter":
     try:
         from wordsegment import Segmenter
     except ImportError as error:

@@ -1,15 +1,16 @@
 """The backbone's tokenizer, with the checkpoint's normalisation in front of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tokenizers import Encoding, Tokenizer, normalizers
-from transformers import BatchEncoding, TokenizersBackend
+from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .errors import InputError
 from .normalization import RECIPES, tokenizer_input
 
 
-class EmoTokenizer(TokenizersBackend):
+class EmoTokenizer(PreTrainedTokenizerFast):
     """Raw text in, its tokens out. The model adds the prompt, and reads a long text in windows.
 
     Special tokens that a user writes, such as `[MASK]` or `</s>`, are spelled out like any other text.
@@ -26,11 +27,11 @@ class EmoTokenizer(TokenizersBackend):
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        # tokenizer.json is complete. The base class would rebuild it from its vocabulary, as for a named model.
+        # tokenizer.json is complete. transformers 5 would rebuild it from its vocabulary, as for a named model.
         return kwargs
 
     @classmethod
-    def from_backbone(cls, tokenizer: Any, normalization: str) -> "EmoTokenizer":
+    def from_backbone(cls, tokenizer: PreTrainedTokenizerFast, normalization: str) -> "EmoTokenizer":
         """Wrap the tokenizer that `AutoTokenizer` gives for a backbone."""
         backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         backend.no_padding()
@@ -52,11 +53,26 @@ class EmoTokenizer(TokenizersBackend):
 
     def encode_verbatim(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> Encoding:
         """Tokenize without normalising, as a prompt needs."""
-        return super()._encode_plus(text, pair, add_special_tokens=add_special_tokens).encodings[0]
+        if self._tokenizer.padding or self._tokenizer.truncation:  # left by the last call
+            self._tokenizer.no_padding()
+            self._tokenizer.no_truncation()
+        return self._tokenizer.encode(text, pair, add_special_tokens=add_special_tokens)
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
-        texts = [text] if isinstance(text, str) else list(text)
-        if text_pair is not None or kwargs.get("is_split_into_words") or not all(isinstance(t, str) for t in texts):
+    # Every call passes through `_batch_encode_plus` in transformers 4, and through `_encode_plus` in 5.
+    if hasattr(PreTrainedTokenizerFast, "_batch_encode_plus"):
+
+        def _batch_encode_plus(self, batch_text_or_text_pairs: Sequence[str], **kwargs: Any) -> BatchEncoding:
+            texts = self._normalized(batch_text_or_text_pairs, bool(kwargs.get("is_split_into_words")))
+            return super()._batch_encode_plus(texts, **{**kwargs, "split_special_tokens": True})
+
+    else:
+
+        def _encode_plus(self, text: str | Sequence[str], text_pair: object = None, **kwargs: Any) -> BatchEncoding:
+            is_split = text_pair is not None or bool(kwargs.get("is_split_into_words"))
+            texts = self._normalized([text] if isinstance(text, str) else list(text), is_split)
+            return super()._encode_plus(texts[0] if isinstance(text, str) else texts, **kwargs)
+
+    def _normalized(self, texts: Sequence[str], is_split: bool) -> list[str]:
+        if is_split or not all(isinstance(text, str) for text in texts):
             raise InputError("This tokenizer takes a string or a list of strings: no pairs, word lists or None.")
-        texts = [tokenizer_input(one, self.normalization, self._tokenizer) for one in texts]
-        return super()._encode_plus(texts[0] if isinstance(text, str) else texts, **kwargs)
+        return [tokenizer_input(text, self.normalization, self._tokenizer) for text in texts]

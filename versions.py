@@ -1,3 +1,3 @@
 """The version of what a checkpoint stores. It stands apart so that it can be read without transformers."""
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2  # 2 added `label_head` and `single_label`

@@ -1,12 +1,20 @@
 """Cutting texts into the windows that an encoder reads, each with the prompt around it."""
 
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
 
 from .prompts import Prompt, text_room
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-class Windows:
-    """Each text in the fewest windows of equal size that fit. The arrays are numpy's or torch's, as `xp` says.
+Array = TypeVar("Array", np.ndarray, "Tensor")
+
+
+class Windows(Generic[Array]):
+    """Cuts each text into the fewest equal windows that fit. The arrays are numpy's or torch's, as `xp` says.
 
     Args:
         tokens: All the texts' tokens, end to end.
@@ -17,7 +25,7 @@ class Windows:
         widths: Each window's tokens, the prompt included.
     """
 
-    def __init__(self, tokens: Any, lengths: Any, prompt: Prompt, window: int, pad_id: int, xp: Any) -> None:
+    def __init__(self, tokens: Array, lengths: Array, prompt: Prompt, window: int, pad_id: int, xp: ModuleType) -> None:
         self._xp, self._device, self._start = xp, lengths.device, len(prompt["before"])
         counts = (lengths - 1).clip(min=0) // text_room(prompt, window) + 1  # [texts]
         self.rows, nth = xp.where(self._range(counts.max()) < counts[:, None])  # [windows]
@@ -29,7 +37,7 @@ class Windows:
         self._offsets = self._sizes.cumsum(0) - self._sizes + len(frame)
         self._types = xp.asarray(prompt["type_ids"], device=self._device)
 
-    def inputs(self, chosen: Any = slice(None)) -> dict[str, Any]:
+    def inputs(self, chosen: "Array | slice" = slice(None)) -> dict[str, Array]:
         """The encoder's inputs for some windows, each [windows, tokens], padded on the right."""
         sizes, offsets, widths = (values[chosen][:, None] for values in (self._sizes, self._offsets, self.widths))
         position = self._range(widths.max())[None]  # [1, tokens]
@@ -43,5 +51,5 @@ class Windows:
             "token_type_ids": self._types[position.clip(max=self._start) + 0 * sizes],
         }
 
-    def _range(self, stop: Any) -> Any:
+    def _range(self, stop: Array) -> Array:
         return self._xp.arange(stop, device=self._device)

@@ -1,10 +1,14 @@
-"""The Space: `demux-memo demo`, on the model in the folder beside this file."""
+"""A Space's app.py: `demux-memo demo`, on the model that space.json names."""
 
+import json
+import os
 from pathlib import Path
 
-from demux_memo import EmotionClassifier
 from demux_memo.apps.demo import launch
+from demux_memo.inference.classifier import EmotionClassifier
 
 if __name__ == "__main__":
+    os.chdir(Path(__file__).parent)  # the name may be that of a folder here
+    name = json.loads(Path("space.json").read_text(encoding="utf-8"))["model"]
     # A Space sets the address to listen on, through GRADIO_SERVER_NAME. Elsewhere, that is loopback.
-    launch(EmotionClassifier.from_pretrained(Path(__file__).parent / "model"), host=None, port=None)
+    launch(EmotionClassifier.from_pretrained(name), name, host=None, port=None)

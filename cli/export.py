@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from ..drafts import drafting_folder
 from ..starters import DEFAULT_MODEL
 from .options import path
 
@@ -18,9 +19,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..hub_cards.export import check_folder, export
+    from ..hub_cards.export import check_folder, write_hub_folder
+    from ..hub_cards.onnx_export import write_onnx
+    from ..hub_cards.space import Space
     from ..inference.classifier import EmotionClassifier
 
     check_folder(args.output, args.overwrite)
-    export(EmotionClassifier.from_pretrained(args.model, "cpu", "fp32"), args.output, args.format, args.repo_id)
+    with drafting_folder(args.output) as draft:
+        if args.format == "space":
+            Space(args.model).write(draft)
+        else:
+            classifier = EmotionClassifier.from_pretrained(args.model, "cpu", "fp32")
+            if args.format == "onnx":
+                write_onnx(classifier, draft)
+            else:
+                write_hub_folder(classifier, draft, args.repo_id or args.output.resolve().name)
     logger.info("Wrote %s.", args.output)

@@ -7,19 +7,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="A starter, a checkpoint's folder or a Hub id.")
     parser.add_argument("repo_id", help="Such as you/demux-en.")
     parser.add_argument("--public", action="store_true", help="Default: private.")
-    parser.add_argument("--space", action="store_true", help="Upload a Space that runs the demo on the model.")
+    parser.add_argument("--space", action="store_true", help="Upload a Space with the demo. It needs a paid plan.")
     parser.add_argument("--message", help="The commit message.")
+    parser.add_argument("--revision", help="The branch, which is created if it is new. Default: main.")
     parser.epilog = "The token comes from `hf auth login` or HF_TOKEN."
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..hub_upload import require_token
+    from ..hub_upload import require_token, upload
 
-    token = require_token(None)
+    token = require_token(None)  # before the slow imports
+
+    from huggingface_hub import CommitInfo
 
     from ..hub_cards.export import push
+    from ..hub_cards.space import Space
     from ..inference.classifier import EmotionClassifier
 
-    classifier = EmotionClassifier.from_pretrained(args.model, "cpu", "fp32")
-    kind = "space" if args.space else "hub"
-    print(push(classifier, args.repo_id, not args.public, token, kind, commit_message=args.message).repo_url)
+    private, commit = not args.public, {"commit_message": args.message, "revision": args.revision}
+    if args.space:
+        space = Space(args.model)
+        done = upload(lambda folder, _: space.write(folder), args.repo_id, private, token, "space", **commit)
+    else:
+        done = push(
+            EmotionClassifier.from_pretrained(args.model, "cpu", "fp32"), args.repo_id, private, token, **commit
+        )
+    assert isinstance(done, CommitInfo)
+    print(done.repo_url)

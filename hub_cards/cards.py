@@ -27,7 +27,7 @@ def requirements(settings: Settings) -> list[str]:
     """What a checkpoint needs to run without this package."""
     if settings.is_stock:
         return ["torch", "transformers"]
-    return ["torch", "transformers>=5.27"] + ["ekphrasis", "wordsegment"] * (settings.normalization == "ekphrasis")
+    return ["torch", "transformers>=4.51.3"] + ["ekphrasis", "wordsegment"] * (settings.normalization == "ekphrasis")
 
 
 def onnx_card(classifier: EmotionClassifier) -> str:

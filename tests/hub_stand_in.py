@@ -14,11 +14,12 @@ TOKEN = "hf_token_of_the_stand_in"
 
 
 class Hub(ThreadingHTTPServer):
-    """`repos[id]` has `private`, `files` and `commits`. Only the user "you" may write."""
+    """`repos[id]` has `private`, `files`, `branches`, `commits` and maybe `gated`. Only the user "you" may write."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.repos, self.blobs, self.cut_uploads = f"http://127.0.0.1:{self.server_port}", {}, {}, False
+        self.paid_plan = True
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
@@ -37,7 +38,7 @@ class Handler(BaseHTTPRequestHandler):
             hub.blobs[hashlib.sha256(body).hexdigest()] = body
             return self.reply({})
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
-            return self.reply({"error": "Invalid credentials"}, 401)
+            return self.reply({"error": "Invalid username or password."}, 401)
         if path == "/api/validate-yaml":
             yaml.safe_load(json.loads(body)["content"].split("---\n")[1])
             return self.reply({})
@@ -46,8 +47,17 @@ class Handler(BaseHTTPRequestHandler):
         match = re.fullmatch(r"(?:/api/\w+|/spaces)?/(\w+/[\w-]+)(?:\.git)?(?:/(\w+))?(?:/([^/]+))?(?:/(.*))?", path)
         if not match or match[1] not in hub.repos:
             return self.reply({"error": "Repository not found"}, 404, **{"X-Error-Code": "RepoNotFound"})
-        name, action, _, file = match.groups()
-        return getattr(self, action or "revision")(name, hub.repos[name], body, file)
+        name, action, revision, file = match.groups()
+        repo = hub.repos[name]
+        if action == "branch":
+            status = 409 if revision in ("main", *repo["branches"]) else 200
+            repo["branches"].setdefault(revision, repo | {"files": dict(repo["files"])})
+            return self.reply({}, status)
+        if action != "info" and revision not in (None, "main", self.head(name)):
+            if revision not in repo["branches"]:
+                return self.reply({"error": "Invalid rev id"}, 404, **{"X-Error-Code": "RevisionNotFound"})
+            repo = repo["branches"][revision]
+        return getattr(self, action or "revision")(name, repo, body, file)
 
     do_GET = do_HEAD = do_POST = do_PUT = handle_any
 
@@ -55,8 +65,11 @@ class Handler(BaseHTTPRequestHandler):
         name = f"{request['organization'] or 'you'}/{request['name']}"
         if not name.startswith("you/"):
             return self.reply({"error": "You may not create a repository there"}, 403)
+        if request.get("type") == "space" and not self.server.paid_plan:
+            return self.reply({"error": "Gradio Spaces require a subscription"}, 402)
         status = 409 if name in self.server.repos else 200
-        self.server.repos.setdefault(name, {"private": request["visibility"] == "private", "files": {}, "commits": 0})
+        empty = {"private": request["visibility"] == "private", "files": {}, "branches": {}, "commits": 0}
+        self.server.repos.setdefault(name, empty)
         return self.reply({"url": f"{self.server.url}/{'spaces/' * (request.get('type') == 'space')}{name}"}, status)
 
     def revision(self, name, repo, *_):
@@ -101,6 +114,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def resolve(self, name, repo, body, file):
         headers = {"X-Repo-Commit": self.head(name)}
+        if repo.get("gated"):
+            reason = f"Access to model {name} is restricted and you are not in the authorized list."
+            return self.reply({}, 403, **{"X-Error-Code": "GatedRepo", "X-Error-Message": reason})
         if file not in repo["files"]:
             return self.reply({"error": "Entry not found"}, 404, **headers, **{"X-Error-Code": "EntryNotFound"})
         return self.reply(repo["files"][file], ETag=f'"{sha1(repo["files"][file])}"', **headers)

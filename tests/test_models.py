@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from conftest import LABELS, TEXTS, run_python
+from conftest import LABELS, TEXTS
 from hypothesis import example, given
 from hypothesis import strategies as st
 from tiny_models import FAMILIES
@@ -142,47 +142,19 @@ def test_any_text_gets_finite_scores(classifier, text):
     assert np.isfinite(scores).all()
 
 
-WITHOUT_THE_PACKAGE = """
-import importlib.util, json, sys
-sys.modules.update(dict.fromkeys(["demux_memo", "ekphrasis", "wordsegment", "peft", "datasets"]))
-import torch
-from transformers import AutoModel, AutoTokenizer, pipeline
-
-texts, scores = json.load(sys.stdin), []
-for folder in sys.argv[1:]:
-    for name in (folder, folder + "-again", folder + "-once-more"):
-        if name != folder:
-            model.save_pretrained(name)
-            tokenizer.save_pretrained(name)
-        model = AutoModel.from_pretrained(name, trust_remote_code=True)
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=True)
-    with torch.no_grad():
-        scores.append(model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.sigmoid().tolist())
-    results = pipeline("text-classification", name, trust_remote_code=True, top_k=None)(texts, batch_size=3)
-    scores.append([[{r["label"]: r["score"] for r in row}[label] for label in model.config.labels] for row in results])
-print(json.dumps(scores))
-"""
-
-
-def test_checkpoints_load_and_save_again_without_the_package(backbone, checkpoint, tmp_path):
-    folders = [shutil.copytree(checkpoint, tmp_path / "demux"), tmp_path / "memo"]
-    for part in build_model(backbone("xlm-roberta"), LABELS, model_type="memo", memo_head="mlm"):
-        part.save_pretrained(folders[1])
-    cache = str(tmp_path / "modules")
-    out = run_python(
-        "-c", WITHOUT_THE_PACKAGE, *folders, cwd=tmp_path, stdin=json.dumps(AWKWARD), HF_MODULES_CACHE=cache
-    )
-    expected = [
-        EmotionClassifier.from_pretrained(folder, precision="fp32").predict(AWKWARD).scores for folder in folders
-    ]
-    np.testing.assert_allclose(json.loads(out), np.repeat(expected, 2, axis=0), atol=1e-4)
+@pytest.mark.parametrize("setting", ["label_head", "single_label"])
+def test_only_a_model_that_needs_format_2_is_saved_as_it(checkpoint, setting):
+    config = AutoModel.from_pretrained(checkpoint).config
+    assert json.loads(config.to_json_string())["format_version"] == 1
+    setattr(config, setting, True)
+    assert json.loads(config.to_json_string())["format_version"] == 2
 
 
 def test_a_newer_format_is_refused(checkpoint, tmp_path):
     folder = shutil.copytree(checkpoint, tmp_path / "newer")
     config = json.loads((folder / "config.json").read_text())
     assert (config["format_version"], config["problem_type"]) == (1, "multi_label_classification")
-    (folder / "config.json").write_text(json.dumps(config | {"format_version": 2}))
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": 3}))
     for load in (AutoModel.from_pretrained, EmotionClassifier.from_pretrained):
         with pytest.raises(InputError, match="Upgrade"):
             load(folder)

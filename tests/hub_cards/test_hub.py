@@ -12,14 +12,19 @@ from hub_stand_in import TOKEN, Hub
 from huggingface_hub import ModelCard
 from transformers import AutoModel
 
-from demux_memo import EmotionClassifier, build_model
+from demux_memo import EmotionClassifier, InputError, build_model
 from demux_memo.hub_cards.cards import model_card
+from demux_memo.hub_cards.export import push
+from demux_memo.starters import DEFAULT_MODEL
 
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     server = Hub()
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub-cache"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "no-token"))
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # the client's waits between retries
@@ -79,7 +84,10 @@ def test_each_way_to_push_gives_one_private_clean_commit_that_loads_back(cli, hu
 
 
 def test_a_missing_token_and_a_refusal(cli, hub, checkpoint, monkeypatch):
-    assert "403" in cli("push", checkpoint, "them/model", status=2).err
+    assert '403, "You may not create a repository there"' in cli("push", checkpoint, "them/model", status=2).err
+    hub.paid_plan = False
+    error = cli("push", checkpoint, "you/space", "--space", status=2).err
+    assert "require a subscription" in error and "paid plan" in error
     monkeypatch.delenv("HF_TOKEN")
     assert "hf auth login" in cli("push", checkpoint, "you/model", status=2).err
     assert not hub.repos
@@ -100,10 +108,56 @@ def test_nothing_goes_public_unasked(cli, hub, checkpoint):
     assert (hub.repos["you/model"]["private"], hub.repos["you/model"]["commits"]) == (False, 1)
 
 
-def test_a_space(cli, hub, checkpoint):
-    cli("push", checkpoint, "you/space", "--space")
-    files = hub.repos["you/space"]["files"]
-    assert {"app.py", "model/model.safetensors", "demux_memo/hub_cards/demo.py"} <= files.keys()
+def test_a_gated_or_private_model_says_how_to_get_access(cli, hub, checkpoint, monkeypatch):
+    cli("push", checkpoint, "you/model")
+    hub.repos["you/model"]["gated"] = True
+    for load in (EmotionClassifier.from_pretrained, lambda name: build_model(name, LABELS)):
+        with pytest.raises(InputError, match=r"not in the authorized list.*\n.*ask for access") as gated:
+            load("you/model")
+        with monkeypatch.context() as logged_out:
+            logged_out.delenv("HF_TOKEN")
+            with pytest.raises(InputError, match=r"Invalid username.*\n.*private.*hf auth login") as private:
+                load("you/secret")
+        assert "connection" not in f"{gated.value} {private.value}"
+
+
+def test_a_model_takes_the_arguments_of_transformers_own_push(cli, hub, checkpoint):
+    cli("push", checkpoint, "you/model")
+    repo, model = hub.repos["you/model"], AutoModel.from_pretrained(checkpoint)
+    before = dict(repo["files"])
+    model.add_model_tags("mine")
+    model.push_to_hub("you/model", tags=["mood"], revision="v2", max_shard_size="50KB", commit_description="Why")
+    files = repo["branches"]["v2"]["files"]
+    card, old = (ModelCard(one["README.md"].decode()) for one in (files, before))
+    assert card.data.tags == [*old.data.tags, "mine", "mood"] and card.text == old.text
+    assert "model.safetensors.index.json" in files and repo["files"] == before
+
+    model.push_to_hub("you/new", token=True, blocking=False).result(timeout=60)
+    assert ModelCard(hub.repos["you/new"]["files"]["README.md"].decode()).data.tags == ["mine"]
+
+
+def test_a_push_takes_the_card_arguments_of_transformers_trainer(hub, classifier):
+    metadata = {"finetuned_from": "them/base", "license": "mit", "language": "de", "dataset_tags": "them/posts"}
+    future = push(classifier, "you/model", blocking=False, revision="next", tags="mood", dataset="Posts", **metadata)
+    assert future.result(timeout=60).repo_url.repo_id == "you/model" and not hub.repos["you/model"]["files"]
+    data = ModelCard(hub.repos["you/model"]["branches"]["next"]["files"]["README.md"].decode()).data
+    assert (data.base_model, data.license, data.language, data.datasets) == ("them/base", "mit", ["de"], ["them/posts"])
+    assert {"emotion", "mood"} <= set(data.tags) and data.widget
+    assert {result.dataset_name for result in data.eval_results} == {"Posts"}
+
+
+def test_a_space_loads_its_model_by_name(cli, hub, checkpoint, monkeypatch):
+    cli("push", checkpoint, "you/model")
+    monkeypatch.setattr("demux_memo.hub_cards.space.MAX_MODEL_BYTES", 1000)
+    assert "demux-memo push" in cli("push", checkpoint, "you/large", "--space", status=2).err
+    assert "you/large" not in hub.repos
+    for name, weights in [("you/model", []), (DEFAULT_MODEL, [DEFAULT_MODEL])]:
+        cli("push", name, "you/space", "--space")
+        files = hub.repos["you/space"]["files"]
+        assert json.loads(files["space.json"]) == {"model": name}
+        assert [file.split("/")[-2] for file in files if file.endswith(".safetensors")] == weights
+    assert {"app.py", "demux_memo/inference/backends/openvino/probes.txt"} <= files.keys()
+    assert not [file for file in files if "run_emotion" in file or "/tests/" in file]
     assert b"sdk: gradio" in files["README.md"] and b"transformers" in files["requirements.txt"]
 
 

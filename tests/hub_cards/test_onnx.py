@@ -1,11 +1,17 @@
-"""`export --format onnx`, run by plain ONNX Runtime."""
+"""`export --format onnx`, run by plain ONNX Runtime and by transformers.js."""
 
+import json
+import os
 import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 from conftest import AWKWARD, LABELS, TEXTS, run_python
+from scipy.special import expit
 from tiny_models import FAMILIES
 
 from demux_memo import EmotionClassifier, build_model
@@ -21,6 +27,7 @@ def test_the_graph_gives_the_scores_of_fp32(cli, backbone, tmp_path, family, kin
         part.save_pretrained(tmp_path / "model")
     cli("export", "-m", tmp_path / "model", "-o", tmp_path / "onnx", "--format", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "onnx" / "model.onnx")
+    assert session.get_outputs()[0].shape == ["texts", len(LABELS)]  # or it warns on every call
     exact = EmotionClassifier(model, tokenizer, precision="fp32")
     for texts in (TEXTS[:1], ["\ufe0f"], TEXTS + AWKWARD):
         (logits,) = session.run(None, dict(tokenizer(texts, padding=True, return_tensors="np")))
@@ -37,3 +44,38 @@ def test_the_readme_runs_without_torch_or_this_package(cli, tmp_path, request, n
     run_python("-c", f"{WITHOUT_US}{snippet}np.save('scores', scores)", cwd=tmp_path / "onnx", HF_HOME=str(tmp_path))
     exact = EmotionClassifier.from_pretrained(folder, precision="fp32").predict(texts)
     np.testing.assert_allclose(np.load(tmp_path / "onnx" / "scores.npy"), exact.scores, atol=1e-4)
+
+
+@pytest.fixture
+def exported_student(cli, student, tmp_path):
+    cli("export", "-m", student, "-o", tmp_path / "onnx", "--format", "onnx")
+    return tmp_path / "onnx"
+
+
+def test_the_quantised_student_is_smaller_and_scores_alike_in_any_batch(exported_student, student):
+    full, small = (exported_student / "onnx" / name for name in ("model.onnx", "model_quantized.onnx"))
+    assert small.stat().st_size < 0.6 * full.stat().st_size
+    exact, session = EmotionClassifier.from_pretrained(student, precision="fp32"), onnxruntime.InferenceSession(small)
+    together, alone = (
+        expit(session.run(None, dict(exact.tokenizer(texts, padding=True, return_tensors="np")))[0])
+        for texts in (TEXTS, TEXTS[:1])
+    )
+    np.testing.assert_allclose(together, exact.predict(TEXTS).scores, atol=0.05)
+    np.testing.assert_allclose(alone[0], together[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("fp32", 1e-4), ("q8", 0.05)])
+def test_the_readme_of_a_student_runs_under_transformers_js(exported_student, student, dtype, tolerance):
+    project = os.environ.get("DEMUX_MEMO_TRANSFORMERS_JS")
+    if not project or not shutil.which("node"):
+        pytest.skip("needs Node, and DEMUX_MEMO_TRANSFORMERS_JS: a folder with `npm install @huggingface/transformers`")
+    (snippet,) = re.findall(r"```js\n(.*?)```", (exported_student / "README.md").read_text(), re.DOTALL)
+    texts = [*TEXTS[:8], AWKWARD[0]]
+    snippet = re.sub("texts = .*", lambda _: f"texts = {json.dumps(texts)};", snippet, count=1)
+    (exported_student / "run.mjs").write_text(snippet.replace("q8", dtype) + "console.log(JSON.stringify(scores));")
+    (exported_student / "node_modules").symlink_to(Path(project) / "node_modules")
+    done = subprocess.run(["node", "run.mjs"], cwd=exported_student, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    exact = EmotionClassifier.from_pretrained(student, precision="fp32").predict(texts)
+    for row, expected in zip(json.loads(done.stdout.splitlines()[-1]), exact, strict=True):
+        assert {one["label"]: one["score"] for one in row} == pytest.approx(expected.scores, abs=tolerance)

@@ -14,8 +14,9 @@ from ...checkpoints.lora import save_adapter
 from ...checkpoints.pretrained import load_backbone
 from ...corpora.labels import LabelledTexts
 from ...corpora.tables.table import table_of
+from ...drafts import drafting_folder
 from ...errors import InputError
-from ...hub_cards.export import check_folder, drafting, write_hub_folder
+from ...hub_cards.export import check_folder, write_hub_folder
 from ...inference.agreement import agreement
 from ...inference.classifier import EmotionClassifier
 from ...inference.texts import as_texts
@@ -84,7 +85,7 @@ def distill(
         record["metrics"] = {name: _scores(student, split) for name, split in scored.items()}
         model.config.training_record = record
         student = EmotionClassifier(model, tokenizer, options.device, "fp32")
-        with drafting(output) as draft:
+        with drafting_folder(output) as draft:
             write_hub_folder(student, draft, output.name)
             results = {"agreement": record["agreement"], **record["metrics"]}
             (draft / "results.json").write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")

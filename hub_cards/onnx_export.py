@@ -1,0 +1,47 @@
+"""An ONNX export. A student's also has the files that transformers.js looks for."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from ..inference.backends.tracing import trace_model
+from ..inference.classifier import EmotionClassifier
+from .cards import onnx_card
+from .checkpoint_files import save_config_and_tokenizer
+
+SMALLEST_QUANTIZED = 1024  # weights in a matrix
+
+
+def write_onnx(classifier: EmotionClassifier, folder: Path) -> None:
+    """Write the graph, the config, the tokenizer and a README."""
+    trace_model(classifier.torch_backend, folder / "model.onnx")
+    save_config_and_tokenizer(classifier, folder)
+    (folder / "README.md").write_text(onnx_card(classifier), encoding="utf-8")
+    if classifier.settings.is_stock:  # the others normalise in Python, which transformers.js cannot run
+        (folder / "onnx").mkdir()
+        model = onnx.load(folder / "model.onnx")
+        shutil.copyfile(folder / "model.onnx", folder / "onnx" / "model.onnx")
+        _quantize_weights(model.graph)
+        onnx.save(model, folder / "onnx" / "model_quantized.onnx")
+
+
+def _quantize_weights(graph: onnx.GraphProto) -> None:
+    """Store each matrix in int8, with a scale for each embedding or output. The runtime expands them as it loads.
+
+    The activations stay in fp32. Dynamic quantisation would make a text's scores depend on its batch.
+    """
+    tables = {node.input[0] for node in graph.node if node.op_type == "Gather"}
+    for stored in list(graph.initializer):
+        if len(stored.dims) != 2 or stored.data_type != onnx.TensorProto.FLOAT:
+            continue
+        name, weights = stored.name, numpy_helper.to_array(stored)
+        if weights.size < SMALLEST_QUANTIZED:
+            continue
+        scale = np.abs(weights).max(axis=int(name in tables), keepdims=True).clip(min=1e-12) / np.float32(127)
+        stored.CopyFrom(numpy_helper.from_array(np.rint(weights / scale).astype(np.int8), f"{name}.int8"))
+        graph.initializer.append(numpy_helper.from_array(scale, f"{name}.scale"))
+        graph.node.insert(0, helper.make_node("Mul", [f"{name}.float", f"{name}.scale"], [name]))
+        graph.node.insert(0, helper.make_node("Cast", [f"{name}.int8"], [f"{name}.float"], to=onnx.TensorProto.FLOAT))

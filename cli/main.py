@@ -72,6 +72,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 def _set_up_logging() -> None:
     """Our notes go to stderr, from the first process alone. The libraries send no telemetry and draw no idle bars."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

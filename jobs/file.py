@@ -138,8 +138,9 @@ class Job:
         logger.info("Wrote %s rows to %s.", f"{self.size:,}", self.output)
 
     def _chunks(self, rows: Iterator[Row], labeller: Labeller) -> Iterator[tuple[list[Row], list[str | None]]]:
-        for chunk in chunks(rows, lambda row: len(str(row.get(self.text_column))), labeller.chunk_rows):
-            yield chunk, [as_text(row.get(self.text_column)) for row in chunk]
+        cells = ((row, row.get(self.text_column)) for row in rows)
+        for chunk in chunks(cells, lambda pair: len(str(pair[1])), labeller.chunk_rows):
+            yield [row for row, _ in chunk], [as_text(cell) for _, cell in chunk]
 
 
 def row_text(table: Table, line: int, row: Row, column: str) -> str | None:

@@ -1,10 +1,10 @@
 """Remembering a job's latest scores, so that a retweet many rows later is not scored again."""
 
-import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
 
 import numpy as np
+import xxhash
 
 REMEMBERED_TEXTS = 100_000
 
@@ -40,4 +40,4 @@ class Repeats:
 
 
 def _keys(texts: Texts) -> list[bytes]:
-    return [hashlib.blake2b(ascii(text).encode(), digest_size=16).digest() for text in texts]
+    return [xxhash.xxh3_128_digest((text or "").encode(errors="surrogatepass")) for text in texts]

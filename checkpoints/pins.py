@@ -1,0 +1,51 @@
+"""Tying an adapter to the backbone that it was trained on: the backbone's revision, and a hash of its tokenizer."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+from transformers import AutoTokenizer
+
+from ..errors import InputError
+from .files import CHECKPOINT_FILES
+from .pretrained import loading_model
+
+logger = logging.getLogger(__name__)
+
+_PROBE = "I can't BELIEVE it: @user paid $1,250.50 (really?!) for #café niño, Größe, سعيد, счастье, 开心 😍"
+
+
+def backbone_pins(name: str) -> dict[str, str]:
+    """The entries of adapter.json that pin a backbone which has been loaded. A local folder has no revision."""
+    pins = {"tokenizer_digest": _tokenizer_digest(name)}
+    if not Path(name).is_dir() and isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+        pins["revision"] = Path(config).parent.name
+    return pins
+
+
+def pinned_backbone(settings: Mapping[str, str]) -> str:
+    """What to load as an adapter's backbone: the pinned revision's folder or, if that cannot be had, the main branch.
+
+    The tokenizer is checked here, and the caller checks the weights, so the main branch serves only if it is the same.
+    """
+    source = name = settings["backbone"]
+    if revision := settings.get("revision"):
+        try:
+            folder = snapshot_download(name, revision=revision, allow_patterns=CHECKPOINT_FILES, ignore_patterns="*/*")
+            source = folder if any(Path(folder).glob("*.safetensors")) else name
+        except Exception:  # mirrors that hold only the main branch refuse in many ways
+            logger.info("Revision %s of %s cannot be had, so its main branch is checked instead.", revision[:7], name)
+    if "tokenizer_digest" in settings and _tokenizer_digest(source) != settings["tokenizer_digest"]:
+        raise InputError(f"The tokenizer of {name} is not the one that the adapter was trained with.")
+    return source
+
+
+def _tokenizer_digest(name: str) -> str:
+    """Hash the vocabulary and the ids of a probe text, which do not depend on how the files are laid out."""
+    with loading_model(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    facts = [tokenizer.get_vocab(), tokenizer(_PROBE)["input_ids"]]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()

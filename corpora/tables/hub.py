@@ -13,6 +13,7 @@ from .table import NumberedRow, Table
 def read_dataset(name: str, options: ReadOptions) -> Table:
     """One split of a data set, by its Hub id or its local folder. Each pass over the rows streams them anew."""
     problem = f"Could not read the data set {name}", "Check its name, its --config and your connection."
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # it would report the data set's name to a counting service
     with explaining(*problem):
         try:
             splits = datasets.load_dataset(name, options.config, streaming=True)

@@ -23,6 +23,7 @@ _HOMES = {
     "StudentOptions": "training.options",
     "build_model": "training.build",
     "distill": "training.distillation.run",
+    "load_brighter": "corpora.benchmarks.brighter",
     "load_goemotions": "corpora.benchmarks.goemotions",
     "load_isear": "corpora.benchmarks.single_label",
     "load_semeval": "corpora.benchmarks.semeval",

@@ -34,7 +34,10 @@ def attention_for_any_length() -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse freed tensors' memory. Otherwise page faults take a tenth of a CPU training step."""
+    """Have glibc reuse freed tensors' memory. Otherwise page faults take a tenth of a CPU training step.
+
+    This changes the whole process for good, so only the commands that train call it, and the Python API never does.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4  # mallopt's parameters
         ctypes.CDLL(None).mallopt(mmap_max, 0)

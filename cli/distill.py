@@ -1,46 +1,39 @@
 """Make a small, quick student of a model, from unlabelled text."""
 
 import argparse
-import shlex
-from dataclasses import fields
 
 from ..errors import InputError
-from ..training.options import TEXT_SOURCES, StudentOptions
+from ..training.options import DATA_SETS, StudentOptions
 from . import options
+from .flags import add_fields, from_fields
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.fromfile_prefix_chars = "@"
-    parser.convert_arg_line_to_args = lambda arg_line: shlex.split(arg_line, comments=True)  # type: ignore[method-assign]
     parser.add_argument("--output", "-o", type=options.path, required=True, help="The student's folder.")
     parser.add_argument("--overwrite", action="store_true", help="Write into a folder that is not empty.")
     options.add_input(parser, required=False)
     group = parser.add_argument_group("other data")
     text = "In place of --input: a benchmark's training texts. Its dev and test splits score the student."
-    group.add_argument("--dataset", choices=TEXT_SOURCES[:2], help=text)
-    text = f"Further files, or the training texts of: {', '.join(TEXT_SOURCES)}. They are not varied."
+    group.add_argument("--dataset", choices=("semeval", "goemotions", "brighter", "xed"), help=text)
+    text = f"Unvaried texts: files, or {DATA_SETS}. Each takes a source's flags, as in train's --mix."
     group.add_argument("--more-text", nargs="+", default=[], metavar="SOURCE", help=text)
     group.add_argument("--data-dir", help="A folder that holds the data sets, in place of the download.")
     for split in ("validation", "test"):
         group.add_argument(f"--{split}-file", type=options.path, help="Gold labels to score the student on.")
     options.add_model(parser, labels=False)
-    group = parser.add_argument_group("student")
-    for spec in fields(StudentOptions):
-        if spec.name != "device":
-            kind = next(kind for kind in (str, int, float) if kind.__name__ in str(spec.type))
-            text = spec.metadata["help"] + ("" if spec.default is None else f" Default: {spec.default}.")
-            group.add_argument(f"--{spec.name.replace('_', '-')}", type=kind, default=spec.default, help=text)
+    add_fields(parser, StudentOptions, "student")
     parser.epilog = "After an interruption, the same command carries on. @FILE stands for the flags in a file."
 
 
 def run(args: argparse.Namespace) -> None:
     from ..analysis.gold import gold_for
     from ..corpora.benchmarks.catalog import load_benchmark
-    from ..corpora.labels import from_dataset
     from ..corpora.tables.reading import ReadOptions, read_table
+    from ..hardware import keep_freed_memory
     from ..hub_cards.export import check_folder
+    from ..training.data import table_texts
     from ..training.distillation.run import distill
-    from ..training.distillation.texts import read_more_texts, table_texts
+    from ..training.distillation.texts import read_more_texts, semeval_languages
 
     if args.dataset and args.input:
         raise InputError("Pass --input or --dataset, not both.")
@@ -51,9 +44,9 @@ def run(args: argparse.Namespace) -> None:
     languages = teacher.settings.record.get("languages", ["en"])
     scored = {}
     if args.dataset:
-        splits = load_benchmark(args.dataset, languages, args.data_dir)
-        texts = from_dataset(splits["train"]).texts
-        gold = {name: from_dataset(split) for name, split in splits.items() if name != "train"}
+        chosen = semeval_languages(languages) if args.dataset == "semeval" else None
+        gold = load_benchmark(args.dataset, chosen, args.data_dir).splits
+        texts = gold.pop("train").texts
         scored = {name: split for name, split in gold.items() if set(split.names) <= set(teacher.labels)}
     else:
         with options.open_input(args) as (table, _):
@@ -64,9 +57,10 @@ def run(args: argparse.Namespace) -> None:
             column = table.text_column(args.text_column)
             scored[name] = gold_for(table, column, None, teacher.choose_labels(None), teacher.labels, False)
 
-    more, more_sources = read_more_texts(args.more_text, languages, args.data_dir, args.text_column)
+    more, more_sources = read_more_texts(args.more_text, languages, args.data_dir, args.text_column, args.seed)
     sources = [args.dataset or "own", *more_sources]
-    student = StudentOptions(**{spec.name: getattr(args, spec.name) for spec in fields(StudentOptions)})
+    student = from_fields(args, StudentOptions)
+    keep_freed_memory()
     distill(
         teacher, texts, args.output, student, more_texts=more, scored=scored, sources=sources, overwrite=args.overwrite
     )

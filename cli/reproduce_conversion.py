@@ -17,7 +17,7 @@ PAPER = {  # Table 3: weighted F1, without / with sentiment
 
 def configure(parser: argparse.ArgumentParser) -> None:
     text = "A folder with the data sets, at any depth. Without it, TEC and SemEval download, and ISEAR is left out."
-    parser.add_argument("--data-dir", "--data_dir", type=options.path, help=text)
+    parser.add_argument("--data-dir", type=options.path, help=text)
     parser.add_argument("--datasets", nargs="+", choices=CORPORA, help="Default: all.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     add_method(parser)

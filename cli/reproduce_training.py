@@ -16,10 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="Show the rows and the paper's figures, and train nothing.")
     parser.add_argument("--seeds", type=int, default=1, help="How many, counting from 42. The paper has 10.")
     parser.add_argument("--backbone", help="In place of the paper's backbone for each language.")
-    parser.add_argument("--data-dir", "--data_dir", type=path, help="SemEval's folder or zip. Default: download it.")
-    parser.add_argument(
-        "--output-dir", "--output_dir", type=path, default=Path("runs/paper"), help="Default: runs/paper."
-    )
+    parser.add_argument("--data-dir", type=path, help="SemEval's folder or zip. Default: download it.")
+    parser.add_argument("--output-dir", type=path, default=Path("runs/paper"), help="Default: runs/paper.")
     parser.add_argument("--keep-models", action="store_true", help="Keep each run's weights, not just its scores.")
     parser.add_argument("--train-args", default="", help="More flags for train, as in --train-args='--lora_rank 16'.")
     parser.add_argument("--json", action="store_true", help="Print a JSON object for each row.")
@@ -27,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..hardware import keep_freed_memory
     from ..training.paper import METRICS, run_row, select_rows
     from .display import print_jsonl, print_table
 
@@ -39,6 +38,7 @@ def run(args: argparse.Namespace) -> None:
     overrides = ["--model_name_or_path", args.backbone] if args.backbone else []
     overrides += ["--data_dir", str(args.data_dir.resolve())] if args.data_dir else []
     overrides += shlex.split(args.train_args)
+    keep_freed_memory()
     with redirect_stdout(sys.stderr):  # the Trainer prints its progress
         results = [
             run_row(row, range(42, 42 + args.seeds), args.output_dir, overrides, args.keep_models) for row in rows

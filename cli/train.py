@@ -1,9 +1,17 @@
-"""Train Demux or MEmo on SemEval, GoEmotions, a Hub data set or your own file."""
+"""Train Demux or MEmo on public data sets, your own files, or a mixture."""
 
 import argparse
-from dataclasses import fields
 
-from ..training.options import DataOptions, ModelOptions, RecipeOptions, RunOptions
+from ..training.options import (
+    DataOptions,
+    MixtureOptions,
+    ModelOptions,
+    RecipeOptions,
+    RunOptions,
+    SourceOptions,
+    TeacherOptions,
+)
+from .flags import add_fields
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,19 +21,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Every flag of transformers' TrainingArguments works too, such as --num_train_epochs (10), --learning_rate "
         "(2e-5), --seed, --do_predict (score the test split), --resume_from_checkpoint last and --push_to_hub."
     )
-    for options in (ModelOptions, DataOptions, RecipeOptions, RunOptions):
-        group = parser.add_argument_group(options.__doc__)
-        for spec in fields(options):
-            flag, text = f"--{spec.name}", spec.metadata["help"]
-            if isinstance(spec.default, bool):
-                group.add_argument(flag, action="store_true", help=text)
-            else:
-                text += "" if spec.default is None else f" Default: {spec.default}."
-                many = "+" if "list" in str(spec.type) else None
-                group.add_argument(flag, nargs=many, choices=spec.metadata.get("choices"), help=text)
+    for kind in (ModelOptions, DataOptions, MixtureOptions, SourceOptions, TeacherOptions, RecipeOptions, RunOptions):
+        add_fields(parser, kind)
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..hardware import keep_freed_memory
     from ..training.run import train_from_arguments
 
+    keep_freed_memory()
     train_from_arguments(args.arguments)

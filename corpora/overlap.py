@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 
 from ..normalization import unescape
@@ -25,3 +26,9 @@ def unseen(texts: Sequence[str], held_out: Iterable[str]) -> list[int]:
     if 0 < len(kept) < len(texts):
         logger.info("Leaving out %d training texts that repeat a validation or test text.", len(texts) - len(kept))
     return kept
+
+
+def split_of(text: str, validation: float, test: float = 0.0) -> str:
+    """The split of a text in a data set that has none, with these shares. Copies of a text land in the same one."""
+    position = zlib.crc32(text_key(text).encode(errors="replace")) / 2**32
+    return "test" if position < test else "validation" if position < test + validation else "train"

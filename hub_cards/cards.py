@@ -40,7 +40,9 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
     config = classifier.settings
     record, name = config.record, repo_id.rpartition("/")[2]
     languages, used = record.get("languages", ["en"]), record.get("datasets", [])
-    examples = classifier.predict([text for language in languages for text in EXAMPLES[language]])
+    examples = classifier.predict(
+        [text for language in languages for text in EXAMPLES.get(language, ())] or EXAMPLES["en"]
+    )
     metrics = record.get("metrics", {})
     split = "test" if "test" in metrics else next(iter(metrics), None)
     per_label = metrics[split]["per_label"] if split else {}

@@ -126,6 +126,22 @@ def train(cli, backbone, tmp_path):
     return run
 
 
+@pytest.fixture
+def trained_on(monkeypatch):
+    """The rows of each trainer that trains, in order."""
+    from demux_memo import EmotionTrainer
+
+    seen, init, fit = [], EmotionTrainer.__init__, EmotionTrainer.train
+
+    def remember(self, *args, **kwargs):
+        self.rows = kwargs["train_dataset"]
+        init(self, *args, **kwargs)
+
+    monkeypatch.setattr(EmotionTrainer, "__init__", remember)
+    monkeypatch.setattr(EmotionTrainer, "train", lambda self, *args: (seen.append(self.rows), fit(self, *args))[1])
+    return seen
+
+
 @pytest.fixture(scope="session")
 def checkpoint(backbone, tmp_path_factory):
     """A Demux that has learned the example file by heart."""

@@ -67,13 +67,15 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
         for name in ("alpha", "balance", "label_sampling"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} is {getattr(self, name)}, and must lie between 0 and 1.")
-        for name in ("beta", "patience", "lora_rank", "learning_rate"):
+        for name in ("beta", "patience", "lora_rank", "lora_layers", "swap_penalty", "learning_rate"):
             if (getattr(self, name) or 0) < 0:
                 raise InputError(f"{name} must not be negative.")
         for name in ("num_train_epochs", "per_device_train_batch_size", "gradient_accumulation_steps"):
             if getattr(self, name) <= 0:
                 raise InputError(f"{name} must be above 0.")
-        if self.save_adapter and not self.lora_rank:
-            raise InputError("save_adapter needs LoRA: set lora_rank.")
+        if not 0 <= (self.dropout or 0) < 1:
+            raise InputError("dropout must be at least 0, and below 1.")
+        if (self.save_adapter or self.lora_layers) and not self.lora_rank:
+            raise InputError("save_adapter and lora_layers need LoRA: set lora_rank.")
         if self.hub_strategy != "end":
             raise InputError("hub_strategy must be 'end': training checkpoints hold optimiser state and local paths.")

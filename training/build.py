@@ -11,17 +11,19 @@ from transformers import PreTrainedConfig
 from ..checkpoints.load import load_checkpoint
 from ..checkpoints.pretrained import load_backbone, loading_model
 from ..checkpoints.settings import most_positions
-from ..corpora.benchmarks.credits import CREDITS
 from ..corpora.tables.columns import listing, simplify
 from ..errors import InputError
+from ..modeling_emo import EmoModel
 from ..prompts import MAX_LABELS, WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
 from ..starters import STARTERS, starter_names
-from .data import BENCHMARKS
+from .adapters import Origin
 from .label_sampling import label_word
-from .options import DataOptions, ModelOptions
+from .mixture import TrainingData
+from .options import ModelOptions
 
 DEFAULT_MAX_LENGTH = 128
+_INHERITED = ("base_model", "datasets", "languages", "teachers")
 
 
 def build_model(
@@ -36,7 +38,7 @@ def build_model(
     prompt: str | None = None,
     label_separator: str | None = None,
     label_words: Mapping[str, str] | None = None,
-) -> tuple[Any, EmoTokenizer]:
+) -> tuple[EmoModel, EmoTokenizer]:
     """A model for these labels, and its tokenizer. The options are those of `ModelOptions`.
 
     From one of our checkpoints, what is not given stays as it was, and so do the weights: Demux keeps its head,
@@ -100,35 +102,32 @@ def build_model(
     text_room(config.prompt, config.window)
 
     is_local = Path(model_name_or_path).expanduser().exists()
-    config.training_record = {
-        "base_model": old.training_record.get("base_model") if old else None if is_local else model_name_or_path,
-        "datasets": old.training_record.get("datasets", []) if old else [],  # their terms still apply
-    }
+    config.training_record = {"base_model": None if is_local else model_name_or_path, "datasets": []}
+    if old:  # the terms of its data still apply, and it still reads its languages
+        config.training_record = {"base_model": None, "datasets": []}
+        config.training_record |= {key: old.training_record[key] for key in _INHERITED if key in old.training_record}
     model = model_class(config, encoder)
     model.own_tokenizer = tokenizer
-    model.backbone_name = None if source else model_name_or_path  # what an adapter of this model merges into
+    model.origin = Origin(model_name_or_path, is_checkpoint=source is not None)
     if source and hasattr(source, "head"):
         _carry_head(source, model)
     return model, tokenizer
 
 
-def model_for_run(model_options: ModelOptions, data: DataOptions, labels: list[str]) -> tuple[Any, EmoTokenizer]:
+def model_for_run(model_options: ModelOptions, data: TrainingData) -> tuple[EmoModel, EmoTokenizer]:
     """`build_model` from a run's flags, with the run's data in the model's record."""
     options = asdict(model_options)
     if not all("=" in pair for pair in options["label_words"] or []):
         raise InputError("Write each of --label_words as label=word.")
     options["label_words"] = dict(pair.split("=", 1) for pair in options["label_words"] or [])
-    if data.language and len(set(data.language)) == 1:
-        options["prompt_language"] = options["prompt_language"] or data.language[0]
-    model, tokenizer = build_model(labels=labels, **options)
+    if len(data.languages) == 1 and data.languages[0] in WORDINGS.keys() - {"en"}:
+        options["prompt_language"] = options["prompt_language"] or data.languages[0]
+    model, tokenizer = build_model(labels=data.train.names, **options)
     record = model.config.training_record
-    # A user's file or folder goes unnamed: the record is published with the model.
-    is_public = data.dataset in CREDITS or (data.dataset and not Path(data.dataset).expanduser().exists())
-    source = data.dataset if is_public and not data.train_file else "own"
-    record["dataset"] = source
-    joint = [data.joint_data if data.joint_data in BENCHMARKS else "own"] if data.joint_data else []
-    record["datasets"] = list(dict.fromkeys([*record["datasets"], source, *joint]))
-    record["languages"] = data.language or [options["prompt_language"] or "en"]
+    record["dataset"] = data.sources[0]
+    record["datasets"] = list(dict.fromkeys([*record["datasets"], *data.sources]))
+    languages = list(dict.fromkeys([*record.get("languages", []), *data.languages]))
+    record["languages"] = languages or [options["prompt_language"] or "en"]
     return model, tokenizer
 
 
@@ -153,7 +152,7 @@ def _is_ours(name: str) -> bool:
 
 
 @torch.no_grad()
-def _carry_head(source: Any, model: Any) -> None:
+def _carry_head(source: EmoModel, model: EmoModel) -> None:
     if model.config.model_type == "demux":
         model.head = source.head
         return

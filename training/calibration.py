@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from ..corpora.partial_labels import known_decisions
 from ..inference.agreement import row_jaccard
 
 # Standard deviations of the Gaussian priors: on what all labels share, and on how far each may depart from that.
@@ -17,8 +18,10 @@ def fit_calibration(logits: np.ndarray, gold: np.ndarray, shift: np.ndarray | fl
     """Platt scaling for each label, shrunk towards one shared scale and bias, and those towards no change.
 
     `shift` is a correction of each label's logits that is known beforehand. The result includes it.
+    Here and for thresholds, NaN in `gold` means unknown.
     """
     logits, count = logits.astype(np.float64) + shift, gold.shape[1]
+    known, gold = ~np.isnan(gold), np.nan_to_num(gold)
     sd = np.array([[SHARED_SCALE_SD] + [LABEL_SCALE_SD] * count, [SHARED_BIAS_SD] + [LABEL_BIAS_SD] * count])
 
     def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,10 +31,10 @@ def fit_calibration(logits: np.ndarray, gold: np.ndarray, shift: np.ndarray | fl
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scale, bias = unpack(flat)
         z = scale * logits + bias  # [texts, labels]
-        residual = expit(z) - gold
+        residual = (expit(z) - gold) * known
         by_label = np.stack([(residual * scale * logits).sum(0), residual.sum(0)])
         gradient = np.column_stack([by_label.sum(1), by_label]) * sd
-        return (np.logaddexp(0, z) - gold * z).sum() + flat @ flat / 2, gradient.ravel() + flat
+        return (np.logaddexp(0, z) - gold * z)[known].sum() + flat @ flat / 2, gradient.ravel() + flat
 
     scale, bias = unpack(minimize(objective, np.zeros(sd.size), jac=True, method="L-BFGS-B").x)
     return {"scale": scale.round(5).tolist(), "bias": (bias + scale * shift).round(5).tolist()}
@@ -42,9 +45,10 @@ def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:
 
     The second is half the F1 that the calibrated scores promise, so it does not chase a rare label's few examples.
     """
-    jaccard = np.array([row_jaccard(scores >= threshold, gold).mean() for threshold in GRID])
+    jaccard = np.array([row_jaccard(*known_decisions(scores >= threshold, gold)).mean() for threshold in GRID])
     kernel = np.exp(-0.5 * ((GRID[:, None] - GRID) / SMOOTHING) ** 2)
     shared = GRID[(kernel @ jaccard / kernel.sum(1)).argmax()]
-    ranked = -np.sort(-scores, axis=0)  # [texts, labels]
+    counted = ~np.isnan(gold) | np.isnan(gold).all(0)  # a label with no gold at all still has its scores
+    ranked = -np.sort(-np.where(counted, scores, 0), axis=0)  # [texts, labels]
     expected_f1 = 2 * ranked.cumsum(0) / (np.arange(1, len(ranked) + 1)[:, None] + ranked.sum(0))
     return ((shared + expected_f1.max(0) / 2) / 2).round(3).tolist()

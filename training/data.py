@@ -1,34 +1,65 @@
 """From the data flags to labelled train, validation and test splits."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import datasets
 import numpy as np
 
-from ..corpora.benchmarks.catalog import load_benchmark
+from ..corpora.benchmarks.catalog import Benchmark, load_benchmark, unlabelled
+from ..corpora.benchmarks.credits import CREDITS
 from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
 from ..corpora.overlap import text_key, unseen
+from ..corpora.partial_labels import with_labels
 from ..corpora.scored import read_all_scores, scored_labels
-from ..corpora.tables.columns import listing, simplify
+from ..corpora.tables.columns import listing, named_column, simplify
 from ..corpora.tables.reading import ReadOptions, read_table
-from ..corpora.tables.table import Table
+from ..corpora.tables.table import Table, table_of
 from ..errors import InputError, explaining
-from .options import DataOptions
+from ..inference.texts import as_texts
+from .options import DATA_SETS, DataOptions
 
 logger = logging.getLogger(__name__)
 
-BENCHMARKS = ("semeval", "goemotions")
+Source = LabelledTexts | datasets.Dataset | str  # of one split. A string is a file's path
 
 
-def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool) -> dict[str, LabelledTexts]:
-    """The splits that the run needs. With `hold_out` and no validation data, a tenth of the texts becomes it."""
+@dataclass
+class Splits:
+    """One data set or file, ready for training.
+
+    Attributes:
+        name: What a model's record calls it. A user's file or folder is "own": the record is published with the model.
+        languages: Empty if they are not known.
+        swaps: For some texts, the same text about someone else.
+    """
+
+    name: str
+    train: LabelledTexts
+    validation: LabelledTexts | None = None
+    test: LabelledTexts | None = None
+    languages: list[str] = field(default_factory=list)
+    swaps: dict[str, str] = field(default_factory=dict)
+
+
+def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool, neutral: bool = False) -> Splits:
+    """The splits that the run needs. With `hold_out` and no validation data, a tenth of the texts becomes it.
+
+    Of a `neutral` source only the texts are read.
+    """
     if (options.dataset is None) == (options.train_file is None):
         raise InputError("Pass either --dataset or --train_file.")
-    if options.language and options.dataset != "semeval":
-        raise InputError("--language picks SemEval's languages. For the language of the prompt, use --prompt_language.")
-    sources: dict[str, Any] = dict(_load_dataset(options)) if options.dataset else {}
+    is_named = options.dataset in CREDITS
+    if options.language and not is_named:
+        raise InputError(
+            "--language picks a data set's languages. For the language of the prompt, use --prompt_language."
+        )
+    benchmark = Benchmark({}, [], {})
+    if is_named:
+        benchmark = load_benchmark(str(options.dataset), options.language, options.data_dir, seed)
+    sources: dict[str, Source] = dict(_load_from_hub(options) if options.dataset and not is_named else benchmark.splits)
     files = {"train": options.train_file, "validation": options.validation_file, "test": options.test_file}
     sources |= {split: path for split, path in files.items() if path}
     if "validation" not in sources and "dev" in sources:
@@ -40,10 +71,9 @@ def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool
     names = options.labels and [name.strip() for item in options.labels for name in item.split(",")]
     splits = {}
     # A benchmark's test texts stay out of training even if it is only scored later.
-    reads_test = with_test or (options.dataset in BENCHMARKS and not options.train_file)
-    for split in ("train", "validation", "test") if reads_test else ("train", "validation"):
+    for split in ("train", "validation", "test") if with_test or is_named else ("train", "validation"):
         if split in sources:
-            splits[split] = _read(sources[split], split, options, names)
+            splits[split] = _read(sources[split], split, options, names, neutral)
             names = splits[split].names
 
     scored = [splits.get("test"), splits.get("validation") if hold_out else None]
@@ -61,12 +91,9 @@ def load_splits(options: DataOptions, seed: int, with_test: bool, hold_out: bool
         if options.max_train_samples < 1:
             raise InputError("max_train_samples must be above 0.")
         train = train.select(random.permutation(len(train))[: options.max_train_samples])
-    logger.info("%d training rows, with the labels: %s.", len(train), ", ".join(train.names))
-    if joint := options.joint_data:
-        source = {"dataset": joint, "data_dir": options.data_dir} if joint in BENCHMARKS else {"train_file": joint}
-        other = load_splits(DataOptions(**source), seed, with_test=False, hold_out=joint in BENCHMARKS)["train"]
-        splits["joint"] = apart_from(other, splits.get("validation"), splits.get("test"))
-    return splits | {"train": train}
+    is_public = is_named or (options.dataset and not Path(options.dataset).expanduser().exists())
+    name = str(options.dataset) if is_public else "own"
+    return Splits(name, train, splits.get("validation"), splits.get("test"), benchmark.languages, benchmark.swaps)
 
 
 def apart_from(train: LabelledTexts, *scored: LabelledTexts | None) -> LabelledTexts:
@@ -77,26 +104,42 @@ def apart_from(train: LabelledTexts, *scored: LabelledTexts | None) -> LabelledT
     return train
 
 
-def _load_dataset(options: DataOptions) -> Any:
-    if options.dataset in BENCHMARKS:
-        return load_benchmark(options.dataset, options.language or ["en"], options.data_dir)
-    with explaining(
-        f"Could not load the data set {options.dataset}", "Name semeval, goemotions or a Hub id, or pass --train_file."
-    ):
+def table_texts(table: Table, column: str | None) -> list[str]:
+    """A table's texts, without the empty ones."""
+    column = table.text_column(column)
+    return list(filter(None, as_texts(row.get(column) for _, row in table.rows())))
+
+
+def _load_from_hub(options: DataOptions) -> datasets.DatasetDict:
+    advice = f"Name a Hub id or one of {DATA_SETS}, or pass --train_file."
+    with explaining(f"Could not load the data set {options.dataset}", advice):
         return datasets.load_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
 
 
-def _read(source: Any, split: str, options: DataOptions, names: list[str] | None) -> LabelledTexts:
+def _read(source: Source, split: str, options: DataOptions, names: list[str] | None, neutral: bool) -> LabelledTexts:
+    if isinstance(source, LabelledTexts):
+        return unlabelled(source.texts) if neutral else _choose(source, options.label_columns, names)
     columns: dict[str, Any] = {"text_column": options.text_column, "label_columns": options.label_columns}
     if not isinstance(source, str):
+        if neutral:
+            return unlabelled(table_texts(table_of(f"the {split} split", source.to_list()), options.text_column))
         return from_dataset(source, f"the {split} split", names=names, **columns)
     reading = ReadOptions(options.text_column, None, options.encoding, options.sheet, not options.no_header)
     table = read_table(source, reading)
+    if neutral:
+        return unlabelled(table_texts(table, options.text_column))
     if _has_only_model_labels(table, options.label_columns):
         return _model_labelled(table, options, names)
     if options.min_confidence and split == "train":
         raise InputError("--min_confidence needs the predicted and score columns that convert and predict write.")
     return labelled_texts(table, names=names, **columns)
+
+
+def _choose(data: LabelledTexts, columns: list[str] | None, names: list[str] | None) -> LabelledTexts:
+    """Some of a named data set's labels. Any others in `names` are unknown in it."""
+    if columns and {*map(simplify, columns)}.isdisjoint(LABEL_NAMES):
+        data = with_labels(data, [named_column(data.names, column) for column in columns])
+    return with_labels(data, names or data.names)
 
 
 def _has_only_model_labels(table: Table, label_columns: list[str] | None) -> bool:
@@ -113,9 +156,19 @@ def _model_labelled(table: Table, options: DataOptions, names: list[str] | None)
     """A row where the model abstained is left out: it does not say that the text has no emotion."""
     labels = scored_labels(table)
     data = labelled_texts(table, options.text_column, ["predicted"], names or labels)
-    confidence = read_all_scores(table, labels)[0][data.positions].max(1)
+    scores, decisions = (values[data.positions] for values in read_all_scores(table, labels))
+    confidence = scores.max(1)
     kept = np.flatnonzero(confidence >= options.min_confidence)
     if not len(kept):
         raise InputError(f"No row of {table.name} has a score of {options.min_confidence} or more.")
-    logger.info("Keeping %d of the %d model-labelled rows of %s.", len(kept), len(data), table.name)
-    return replace(data.select(kept), model_labelled=True)
+    is_untouched = _follow_the_scores(scores[kept], decisions[kept])
+    kind = "model-labelled" if is_untouched else "labelled and corrected"
+    logger.info("Keeping %d of the %d %s rows of %s.", len(kept), len(data), kind, table.name)
+    return replace(data.select(kept), model_labelled=is_untouched)
+
+
+def _follow_the_scores(scores: np.ndarray, decisions: np.ndarray) -> bool:
+    """Whether a model made all the decisions: by a threshold for each label or, as `convert` does, by the top score."""
+    lowest_yes, highest_no = np.where(decisions, scores, np.inf), np.where(decisions, -np.inf, scores)
+    by_label, by_row = ((lowest_yes.min(axis) >= highest_no.max(axis)).all() for axis in (0, 1))
+    return bool(by_label or (by_row and (decisions.sum(1) == 1).all()))

@@ -1,13 +1,14 @@
 """From command-line arguments to the dataclasses of options."""
 
+import re
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from transformers import HfArgumentParser
 
 from ..errors import InputError
+from ..flag_files import expand_files
 
 
 class _Parser(HfArgumentParser):
@@ -17,9 +18,7 @@ class _Parser(HfArgumentParser):
 
 def parse_flags(argv: Sequence[str], *kinds: type) -> list[Any]:
     """One instance of each kind."""
-    expanded = expand_files(argv)
-    if not any(argument.replace("-", "_").startswith("__output_dir") for argument in expanded):
-        raise InputError("Pass --output_dir, the folder for the trained model.")
+    expanded = expand_files(argv, value_flags=("--prompt", "--text_column", "--text-column"))
     parser = _Parser(kinds, allow_abbrev=False)
     *options, unknown = parser.parse_args_into_dataclasses(expanded, True, look_for_args_file=False)
     if unknown:
@@ -27,12 +26,10 @@ def parse_flags(argv: Sequence[str], *kinds: type) -> list[Any]:
     return options
 
 
-def expand_files(argv: Sequence[str]) -> list[str]:
-    """`@FILE` stands for the arguments in a file, where # starts a comment."""
-    return [part for argument in argv for part in _expand(argument)]
-
-
-def _expand(argument: str) -> list[str]:
-    if not argument.startswith("@"):
-        return [argument]
-    return shlex.split(Path(argument[1:]).read_text(encoding="utf-8"), comments=True)
+def name_and_flags(description: str) -> tuple[str, list[str]]:
+    """Split "NAME --flag value ...", as `--teachers` and `--mix` take it. The name may be a path with spaces."""
+    name, *flags = re.split(r"\s+(?=--|@)", description.strip(), maxsplit=1)
+    try:
+        return name, expand_files(shlex.split("".join(flags)))
+    except ValueError as error:
+        raise InputError(f"In the flags of {name}: {error}") from error

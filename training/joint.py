@@ -1,15 +1,18 @@
 """A second data set for Demux to train on. Its labels teach the model to read words other than its own."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
+from ..configuration_emo import EmoConfig
+from ..corpora.labels import LabelledTexts
 from ..errors import InputError
 from ..prompts import demux_prompt
+from ..tokenization_emo import EmoTokenizer
 from .label_sampling import JOINT_SYNONYMS, label_word, reworded, step_random
+from .losses import known_bce
 
 WORDS = 8  # in one batch
 TEXTS = 3 / 8  # in one batch, as a share of the main batch's, and at least one for each word
@@ -17,22 +20,33 @@ WEIGHT = 0.3  # of its loss, beside the main batch's
 LENGTH_SPREAD = 0.1  # a batch's texts come from about this share of the lengths, which spares padding
 
 
+class JointSource(NamedTuple):
+    """Texts whose labels Demux learns as words in its prompt, and the share of the steps that get a batch of them."""
+
+    data: LabelledTexts
+    rate: float = 1.0
+
+
 class JointData:
     """Small batches, each of a few label words and of texts that have them, so that rare labels get their turn."""
 
-    def __init__(self, encoded: Any, names: list[str], tokenizer: Any, config: Any, synonyms: bool) -> None:
-        self.ids, self.gold = encoded["input_ids"][:], np.array(encoded["labels"][:], dtype=np.float32)
-        self.words = list(map(label_word, names))
+    def __init__(
+        self, source: JointSource, ids: list[list[int]], tokenizer: EmoTokenizer, config: EmoConfig, synonyms: bool
+    ) -> None:
+        self.ids, self.gold, self.rate = ids, source.data.gold.astype(np.float32), source.rate
+        self.words = list(map(label_word, source.data.names))
         self.synonyms = JOINT_SYNONYMS if synonyms else {}
         self.tokenizer, self.wording = tokenizer, config.prompt["wording"]
         by_length = np.argsort([len(ids) for ids in self.ids], kind="stable")
-        self.having = {at: by_length[column[by_length] > 0] for at, column in enumerate(self.gold.T) if column.any()}
+        self.having = {
+            at: by_length[column[by_length] > 0] for at, column in enumerate(self.gold.T) if (column > 0).any()
+        }
         if not self.having:
             raise InputError("No row of the joint data has a label.")
         for word in self.words:  # a word that cannot be spelled is refused now, not in the middle of the run
             demux_prompt(tokenizer, [word], **self.wording)
 
-    def loss(self, model: Any, process: int, batch_size: int) -> Tensor:
+    def loss(self, model: nn.Module, process: int, batch_size: int) -> Tensor:
         """BCE on a new batch, with its weight."""
         random, size = step_random(process), max(WORDS, round(TEXTS * batch_size))
         chosen = random.permutation(list(self.having))[:WORDS]
@@ -43,4 +57,4 @@ class JointData:
         batch = self.tokenizer.pad({"input_ids": [self.ids[row] for row in rows]}, return_tensors="pt")
         logits = model(**batch, prompt=prompt)["logits"]
         gold = torch.from_numpy(self.gold[rows][:, chosen]).to(logits)
-        return WEIGHT * functional.binary_cross_entropy_with_logits(logits, gold)
+        return WEIGHT * known_bce(logits, gold)

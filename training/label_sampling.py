@@ -1,12 +1,13 @@
 """Other prompts for Demux to train on, so that it reads the label words and not just their positions."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
 
-from ..prompts import Prompt, demux_prompt
+from ..configuration_emo import EmoConfig
+from ..prompts import WORDINGS, Prompt, demux_prompt
+from ..tokenization_emo import EmoTokenizer
 
 SYNONYM_RATE = 0.4
 # "shame" and "guilt" stay out: they measure how well labels work that were never trained on.
@@ -52,7 +53,9 @@ def label_word(label: str) -> str:
     return label.replace("_", " ")
 
 
-def reworded(words: list[str], chosen: Iterable[int], synonyms: dict[str, Any], random: Any) -> list[str]:
+def reworded(
+    words: list[str], chosen: Iterable[int], synonyms: Mapping[str, Sequence[str]], random: np.random.Generator
+) -> list[str]:
     """The chosen words, some as a synonym that is not itself one of `words`."""
     result = []
     for word in (words[index] for index in chosen):
@@ -66,12 +69,20 @@ def step_random(offset: int = 0) -> np.random.Generator:
     return np.random.default_rng(int(torch.randint(2**62, ())) + offset)
 
 
-def sample_prompt(tokenizer: Any, config: Any) -> tuple[Prompt, list[int]]:
+def sample_prompt(tokenizer: EmoTokenizer, config: EmoConfig) -> tuple[Prompt, list[int]]:
     """A prompt with some of the labels, shuffled, some as synonyms; and which label stands at each place."""
     random, count = step_random(), config.num_labels
     chosen = random.permutation(count)[: random.integers((count + 2) // 3, count + 1)].tolist()
-    words = reworded(config.label_words, chosen, SYNONYMS, random)
+    words = reworded(config.label_words, chosen, _synonyms(config), random)
     prompt = demux_prompt(tokenizer, words, **config.prompt["wording"])
     if len(prompt["before"]) > len(config.prompt["before"]):  # the texts were cut to fit beside the usual prompt
         prompt = demux_prompt(tokenizer, [config.label_words[index] for index in chosen], **config.prompt["wording"])
     return prompt, chosen
+
+
+def _synonyms(config: EmoConfig) -> dict[str, Sequence[str]]:
+    """By label word. A label that has a stand-in word, other than its translation, keeps its name and its synonyms."""
+    translations = {word for wording in WORDINGS.values() for word in wording.words.values()}
+    pairs = zip(config.labels, config.label_words, strict=True)
+    stand_ins = {word: label for label, word in pairs if label in SYNONYMS and word not in translations}
+    return {**SYNONYMS, **{word: (label, *SYNONYMS[label]) for word, label in stand_ins.items()}}

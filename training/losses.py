@@ -31,11 +31,14 @@ class EmotionLoss:
     positive_weights: Tensor | None = None
 
     def __call__(self, logits: Tensor, labels: Tensor, states: Tensor | None = None) -> Tensor:
-        """`logits` and `labels` are [batch, labels], and `states` is [batch, labels, hidden]."""
+        """`logits` and `labels` are [batch, labels], and `states` is [batch, labels, hidden].
+
+        A label that is NaN is unknown, and adds to no term.
+        """
         with torch.autocast(logits.device.type, enabled=False):
             logits, labels = logits.float(), labels.float()
             weights = None if self.positive_weights is None else self.positive_weights.to(logits)
-            loss = functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=weights)
+            loss = known_bce(logits, labels, weights)
             if self.local != "none":
                 local = local_loss(logits, labels, states, self.local, self.form, self.pair_prior)
                 loss = (1 - self.alpha) * loss + self.alpha * local
@@ -55,6 +58,17 @@ class EmotionLoss:
         return replace(self, pair_prior=pair, global_prior=overall, positive_weights=weights)
 
 
+def known_bce(logits: Tensor, labels: Tensor, positive_weights: Tensor | None = None) -> Tensor:
+    """Binary cross-entropy, averaged over all cells. Those whose label is NaN add 0."""
+    known = (~labels.isnan()).to(logits)
+    return functional.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), known, pos_weight=positive_weights)
+
+
+def swap_loss(logits: Tensor, swapped: Tensor, batch_size: int) -> Tensor:
+    """Counterfactual logit pairing (Garg et al., 2019), per text of the batch. Both tensors are [pairs, labels]."""
+    return (logits - swapped).square().mean(1).sum() / batch_size
+
+
 def global_loss(cosines: Tensor, prior: Tensor) -> Tensor:
     """Eq. 1, averaged over the batch. `cosines` is [batch, labels, labels]."""
     off_diagonal = 1 - torch.eye(len(prior)).to(prior)
@@ -69,7 +83,7 @@ def local_loss(
     `form` is "probabilities" (Eq. 3 as printed), "logits" (Eq. 3 on logits), "cosine" (Eq. 4) or "experiments":
     what the authors ran, where intra takes logits and divides by a group's size squared.
     """
-    present, absent = labels, 1 - labels  # [batch, labels]
+    present, absent = labels.nan_to_num(), (1 - labels).nan_to_num()  # [batch, labels]
     f, f_prime = (1.0, 1.0) if prior is None else (1 - prior.to(logits), prior.to(logits))
 
     def inter() -> Tensor:

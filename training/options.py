@@ -4,7 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-TEXT_SOURCES = ("semeval", "goemotions", "tec")
+from ..corpora.benchmarks.credits import CREDITS
+
+DATA_SETS = ", ".join(CREDITS)
 
 
 def option(default: Any, text: str, *choices: str) -> Any:
@@ -33,19 +35,13 @@ class ModelOptions:
 class DataOptions:
     """Data"""
 
-    dataset: str | None = option(None, "semeval, goemotions, or the id of a Hub data set.")
+    dataset: str | None = option(None, f"The id of a Hub data set, or one of: {DATA_SETS}.")
     dataset_config: str | None = option(None, "The configuration of a Hub data set.")
-    language: list[str] | None = option(None, "SemEval's languages, mixed if several. Default: en.", "en", "es", "ar")
+    language: list[str] | None = option(None, "Of semeval (default: en), brighter or everyday (default: all).")
     data_dir: str | None = option(None, "A folder or zip that holds the data set, in place of the download.")
     train_file: str | None = option(None, "Your own table, in any format that predict reads.")
     validation_file: str | None = option(None, "Default: a tenth of the training rows is held out.")
     test_file: str | None = option(None, "Scored once, at the end.")
-    joint_data: str | None = option(None, "More data for Demux, with labels of its own: semeval, goemotions or a file.")
-    teachers: list[str] | None = option(
-        None, "Learn these models' mean scores. An encoder is trained first, with any flags: 'NAME --lora_rank 16'."
-    )
-    more_text: list[str] | None = option(None, "For the teachers to label: files, or semeval, goemotions or tec.")
-    variations: int | None = option(None, "New texts made from each row for the teachers. Default: up to 5.")
     text_column: str | None = option(None, "Default: the obvious one.")
     label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
@@ -56,6 +52,38 @@ class DataOptions:
         0.0, "From the output of convert or predict, keep rows whose top score is this high."
     )
     max_train_samples: int | None = option(None, "Train on this many rows, drawn with --seed.")
+
+
+@dataclass
+class MixtureOptions:
+    """Further data"""
+
+    mix: list[str] | None = option(
+        None, "More data sets or files, each with any data flags and those of a source: 'xed --weight 0.5'."
+    )
+    joint_data: str | None = option(None, "Short for --mix 'NAME --joint'.")
+
+
+@dataclass
+class SourceOptions:
+    """A source, inside its quotes in --mix"""
+
+    weight: float = option(1.0, "How often each row is seen in an epoch. At 0.25, a quarter of the rows are drawn.")
+    neutral: bool = option(False, "No text has any emotion, so no label column is needed.")
+    clusters: str | None = option(None, "Keep and rename labels, as in 'anger = anger, annoyance; joy'.")
+    joint: bool = option(False, "Demux learns its labels as words in the prompt, and they do not become the model's.")
+    validation_rows: int = option(1000, "The most rows that it adds to the dev data.")
+
+
+@dataclass
+class TeacherOptions:
+    """Teachers"""
+
+    teachers: list[str] | None = option(
+        None, "Learn these models' mean scores. An encoder is trained first, with any flags: 'NAME --lora_rank 16'."
+    )
+    more_text: list[str] | None = option(None, "For the teachers to label: files, or the names of data sets.")
+    variations: int | None = option(None, "New texts made from each row for the teachers. Default: up to 5.")
 
 
 @dataclass
@@ -88,6 +116,9 @@ class RecipeOptions:
     patience: int = option(5, "Stop after this many evaluations without a better Jaccard. 0 never stops.")
     calibrate: bool = option(True, "Fit calibration and thresholds on dev data. --no_calibrate keeps the raw 0.5.")
     lora_rank: int = option(0, "Train LoRA adapters of this rank on all linear layers. 0 trains every weight.")
+    lora_layers: int = option(0, "Train only this many top layers' adapters, which is quicker. 0 trains all.")
+    dropout: float | None = option(None, "The dropout rate. Default: the backbone's.")
+    swap_penalty: float = option(0.3, "The weight of the squared change in logits when who someone is gets swapped.")
     save_adapter: bool = option(False, "With LoRA, also save the small adapter, in OUTPUT_DIR/adapter.")
 
 

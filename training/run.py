@@ -7,18 +7,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from transformers import set_seed
+from transformers import TrainerState, set_seed
 
 from ..analysis.metrics import log_metrics
 from ..corpora.labels import LabelledTexts
+from ..corpora.partial_labels import joined
+from ..drafts import drafting_file
 from ..errors import InputError
-from ..jobs.journal import publish
+from ..flag_files import expand_files
 from .arguments import EmotionTrainingArguments
 from .build import model_for_run
-from .data import apart_from, load_splits
+from .data import apart_from
 from .distillation.teachers import Teachers
 from .flags import parse_flags
-from .options import DataOptions, ModelOptions, RunOptions
+from .mixture import load_training_data
+from .options import DataOptions, MixtureOptions, ModelOptions, RunOptions, TeacherOptions
 from .resuming import RESULTS, check_output, checkpoint_to_resume, remove_run
 from .trainer import EmotionTrainer
 
@@ -27,11 +30,19 @@ logger = logging.getLogger(__name__)
 
 def train_from_arguments(argv: Sequence[str]) -> dict[str, Any]:
     """Run `run_emotion.py`'s arguments."""
-    return train(*parse_flags(argv, ModelOptions, DataOptions, RunOptions, EmotionTrainingArguments))
+    if not any(argument.replace("-", "_").startswith("__output_dir") for argument in expand_files(argv)):
+        raise InputError("Pass --output_dir, the folder for the trained model.")
+    kinds = (ModelOptions, DataOptions, MixtureOptions, TeacherOptions, RunOptions, EmotionTrainingArguments)
+    return train(*parse_flags(argv, *kinds))
 
 
 def train(
-    model_options: ModelOptions, data_options: DataOptions, run: RunOptions, args: EmotionTrainingArguments
+    model_options: ModelOptions,
+    data_options: DataOptions,
+    mixture: MixtureOptions,
+    teacher_options: TeacherOptions,
+    run: RunOptions,
+    args: EmotionTrainingArguments,
 ) -> dict[str, Any]:
     """Train, save and score a model. Returns what `results.json` holds: the metrics of each split."""
     output = Path(args.output_dir)
@@ -41,26 +52,28 @@ def train(
         )
     check_output(output, run, args)
     with_test = args.do_predict or data_options.test_file is not None
-    splits = load_splits(data_options, args.seed, with_test, hold_out=not run.train_on_dev)
-    train_set, dev_set = splits["train"], splits.get("validation")
+    data = load_training_data(data_options, mixture, args.seed, with_test, hold_out=not run.train_on_dev)
+    train_set, dev_set = data.train, data.validation
     everything = train_set
     if dev_set and (run.refit or run.train_on_dev):
-        everything = apart_from(train_set + dev_set, splits.get("test"))
-    teachers = Teachers(data_options, train_set.names, splits.get("test"), args)
+        everything = apart_from(train_set + dev_set, data.test)
+    teachers = Teachers(teacher_options, data_options, data, args)
 
     def new_trainer(args: EmotionTrainingArguments, train: LabelledTexts, dev: LabelledTexts | None) -> EmotionTrainer:
         set_seed(args.seed)
-        model, tokenizer = model_for_run(model_options, data_options, train.names)
+        model, tokenizer = model_for_run(model_options, data)
         teachers.credit(model.config.training_record)
-        data = {"train_dataset": train, "eval_dataset": dev, "joint_dataset": splits.get("joint")}
-        return EmotionTrainer(model, args, processing_class=tokenizer, **data)
+        rows: dict[str, Any] = {"train_dataset": joined([train, *data.mixed_in]), "eval_dataset": dev}
+        return EmotionTrainer(
+            model, args, processing_class=tokenizer, joint_dataset=data.joint, swaps=data.swaps, **rows
+        )
 
     rows, dev = (everything, None) if run.train_on_dev else (train_set, dev_set)
     trainer = new_trainer(args, rows, dev)  # any mistake shows before the folder changes or a teacher trains
     trainer.accelerator.wait_for_everyone()  # every process has checked the folder before any writes to it
     if run.overwrite_output_dir and not args.resume_from_checkpoint and args.should_save:
         remove_run(output)
-    if data_options.teachers:
+    if teachers.members:
         del trainer
         trainer = new_trainer(args, teachers.label(rows, dev), dev)
     trainer.train(checkpoint_to_resume(args.resume_from_checkpoint, output))
@@ -76,18 +89,17 @@ def train(
         trainer.config.training_record["metrics"] = {
             "validation_before_refit": first.config.training_record["metrics"]["validation"]
         }
-        again.output_dir = str(output)
+        trainer.args.output_dir = str(output)
 
-    if with_test:
-        trainer.record_scores("test", splits["test"])
+    if with_test and data.test:
+        trainer.record_scores("test", data.test)
     record = trainer.config.training_record
     record["recipe"] |= {"refit": run.refit, "train_on_dev": run.train_on_dev}
     trainer.save_model(_internal_call=True)
     trainer.create_model_card()
     if args.should_save:
-        draft = output / f"{RESULTS}.draft"  # the results mark the run as finished, so they appear whole
-        draft.write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
-        publish(draft, output / RESULTS)
+        with drafting_file(output / RESULTS) as draft:  # the results mark the run as finished
+            draft.write_text(json.dumps(record["metrics"], indent=2) + "\n", encoding="utf-8")
         log_metrics(record["metrics"])
         logger.info("Saved the model in %s.", output)
     if args.push_to_hub:
@@ -95,5 +107,5 @@ def train(
     return record["metrics"]
 
 
-def _best_epoch(state: Any) -> float:
+def _best_epoch(state: TrainerState) -> float:
     return next(entry["epoch"] for entry in state.log_history if entry["step"] == state.best_global_step)

@@ -30,6 +30,19 @@ def find_file(root: Path, name: str) -> Path | None:
     return root if root.is_file() and root.name == name else min(root.rglob(name), default=None)
 
 
+def fetch_lines(data_dir: str | Path | None, name: str, url: str) -> list[str]:
+    """The lines of the file that `url` ends with, from the user's folder or zip or else from there."""
+    root, file = locate(data_dir, name, url), url.rpartition("/")[2]
+    if (path := root if data_dir is None else find_file(root, file)) is None:
+        raise InputError(f"{data_dir} holds no {file}.")
+    return read_lines(path)
+
+
+def read_lines(path: Path) -> list[str]:
+    """Those that are not blank. `splitlines` would also split at the U+0085 in some tweets."""
+    return [line for line in path.read_bytes().decode("utf-8").split("\n") if line.strip()]
+
+
 def build(builder: Any, official_rows: dict[str, int], **config: Any) -> datasets.DatasetDict:
     """Build in memory, so that no stale copy can stand in for files that have changed."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,20 +1,80 @@
 """The data sets that a command can name."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
+
+import datasets
+import numpy as np
 
 from ...errors import InputError
+from ..everyday.sentences import load_everyday
+from ..labels import LabelledTexts, from_dataset
+from ..partial_labels import joined
+from . import brighter
+from .clinc150 import load_encyclopedia, load_requests
 from .goemotions import load_goemotions
 from .semeval import load_semeval
 from .single_label import load_tec
+from .xed import load_xed
+
+MULTILINGUAL = ("semeval", "brighter", "everyday")
+NEUTRAL = {"clinc150": load_requests, "clinc150-wiki": load_encyclopedia}
 
 
-def load_benchmark(name: str, languages: Sequence[str], data_dir: str | None) -> dict[str, Any]:
-    """The splits of "semeval", "goemotions" or "tec", without the training rows whose id is in another split."""
-    if name == "tec":
-        return {"train": load_tec(data_dir)}
-    splits = load_semeval(languages, data_dir) if name == "semeval" else load_goemotions(data_dir)
-    column = "ID" if name == "semeval" else "id"
+class Benchmark(NamedTuple):
+    """A data set's splits, by the names train, validation and test.
+
+    Attributes:
+        swaps: For some texts, the same text about someone else.
+    """
+
+    splits: dict[str, LabelledTexts]
+    languages: list[str]
+    swaps: dict[str, str]
+
+
+def load_benchmark(name: str, languages: Sequence[str] | None, data_dir: str | None, seed: int = 0) -> Benchmark:
+    """One of `credits.CREDITS`. A neutral data set has no labels at all.
+
+    Without `languages`, SemEval is English, and the others have all of theirs.
+    """
+    if languages and name not in MULTILINGUAL:
+        raise InputError(
+            f"--language picks the languages of {', '.join(MULTILINGUAL)}. For the prompt's, use --prompt_language."
+        )
+    if name in NEUTRAL:
+        splits = {split: unlabelled(texts) for split, texts in NEUTRAL[name](data_dir).items()}
+        return Benchmark(splits, ["en"], {})
+    if name == "everyday":
+        return Benchmark(*load_everyday(languages, seed))
+    if name == "brighter":
+        return _brighter(list(dict.fromkeys(languages or brighter.LANGUAGES)), data_dir)
+    languages = list(dict.fromkeys(languages or ["en"]))
+    if name == "semeval":
+        loaded = _without_held_out_ids(load_semeval(languages, data_dir), name, "ID")
+    elif name == "goemotions":
+        loaded = _without_held_out_ids(load_goemotions(data_dir), name, "id")
+    else:
+        loaded = load_xed(data_dir) if name == "xed" else {"train": load_tec(data_dir)}
+    return Benchmark({split: from_dataset(rows, f"the {split} split") for split, rows in loaded.items()}, languages, {})
+
+
+def unlabelled(texts: list[str]) -> LabelledTexts:
+    """Texts with no label columns."""
+    return LabelledTexts(texts, [], np.zeros((len(texts), 0), bool), np.arange(len(texts)))
+
+
+def _brighter(languages: list[str], data_dir: str | None) -> Benchmark:
+    parts = [brighter.load_brighter(language, data_dir) for language in languages]
+    splits = {
+        split: joined([from_dataset(part[split]) for part in parts if split in part])
+        for split in brighter.SPLITS
+        if any(split in part for part in parts)
+    }
+    return Benchmark(splits, list(dict.fromkeys(brighter.LANGUAGES.get(code, code) for code in languages)), {})
+
+
+def _without_held_out_ids(splits: datasets.DatasetDict, name: str, column: str) -> dict[str, datasets.Dataset]:
     held_out = {value for part, split in splits.items() if part != "train" for value in split[column][:]}
     kept = [at for at, value in enumerate(splits["train"][column][:]) if value not in held_out]
     if not kept:

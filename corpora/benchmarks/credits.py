@@ -12,6 +12,7 @@ class Credit(NamedTuple):
     domain: str
     authors: str
     terms: str
+    allows_commercial_use: bool
 
 
 CREDITS = {
@@ -20,16 +21,54 @@ CREDITS = {
         "SemEvalWorkshop/sem_eval_2018_task_1",
         "tweets from before 2018",
         "Mohammad, Bravo-Marquez, Salameh and Kiritchenko (2018)",
-        "(C) National Research Council Canada. Cite the task paper, and do not redistribute the data",
+        "(C) National Research Council Canada, for research use only. Cite the paper, and do not redistribute",
+        False,
     ),
     "goemotions": Credit(
-        "GoEmotions", "google-research-datasets/go_emotions", "Reddit comments", "Demszky et al. (2020)", "CC BY 4.0"
+        "GoEmotions",
+        "google-research-datasets/go_emotions",
+        "Reddit comments",
+        "Demszky et al. (2020)",
+        "CC BY 4.0",
+        True,
     ),
-    "tec": Credit("TEC", None, "tweets from 2012", "Mohammad (2012)", "for research use. Do not redistribute the data"),
+    "tec": Credit(
+        "TEC", None, "tweets from 2012", "Mohammad (2012)", "for research use. Do not redistribute the data", False
+    ),
+    "brighter": Credit(
+        "BRIGHTER",
+        "brighter-dataset/BRIGHTER-emotion-categories",
+        "posts, comments and stories",
+        "Muhammad et al. (2025) and, for its Ethiopian languages, Belay et al. (2025)",
+        "CC BY 4.0, but its paper forbids commercial use without the authors' approval",
+        False,
+    ),
+    "xed": Credit("XED", None, "film lines", "Öhman, Pàmies, Kajava and Tiedemann (2020)", "CC BY 4.0", True),
+    "clinc150": Credit(
+        "CLINC150", "clinc/clinc_oos", "requests to an assistant", "Larson et al. (2019)", "CC BY 3.0", True
+    ),
+    "clinc150-wiki": Credit(
+        "CLINC150's Wikipedia sentences",
+        None,
+        "encyclopedia sentences",
+        "Wikipedia's authors, collected by Larson et al. (2019)",
+        "CC BY-SA",
+        True,
+    ),
+    "everyday": Credit(
+        "demux-memo's everyday sentences",
+        None,
+        "model-written everyday sentences",
+        "a language model, which also labelled them",
+        "Apache-2.0",
+        True,
+    ),
 }
 
 
 def terms_of(datasets: Sequence[str]) -> str | None:
     """One sentence for the users of a model that was trained on these data sets."""
     credits = [CREDITS[name] for name in datasets if name in CREDITS]
-    return " ".join(f"Trained on {one.title}, whose terms apply: {one.terms}." for one in credits) or None
+    if restricted := [one.title for one in credits if not one.allows_commercial_use]:
+        return f"For research use only, by the terms of its training data: {', '.join(restricted)}."
+    return f"Trained on {', '.join(f'{one.title} ({one.terms})' for one in credits)}." if credits else None

@@ -5,7 +5,7 @@ from pathlib import Path
 import datasets
 
 from ...errors import InputError
-from .building import find_file, locate
+from .building import find_file, locate, read_lines
 
 TEC_URL = "http://saifmohammad.com/WebDocs/Jan9-2012-tweets-clean.txt.zip"
 _ISEAR_LABEL, _ISEAR_TEXT = 36, 40
@@ -31,5 +31,4 @@ def load_tec(data_dir: str | Path | None = None) -> datasets.Dataset:
 def _lines(root: Path, name: str) -> list[str]:
     if (path := find_file(root, name)) is None:
         raise InputError(f"{root} holds no {name}.")
-    # Not splitlines(), which also splits at the U+0085 in some tweets.
-    return [line for line in path.read_bytes().decode("utf-8").split("\n") if line.strip()]
+    return read_lines(path)

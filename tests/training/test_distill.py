@@ -39,6 +39,8 @@ def test_its_tokenizer_normalises(student):
     tokenizer = EmotionClassifier.from_pretrained(student).tokenizer
     raw, clean = "@sam @kim #BestDay &amp; 👍🏽\\nhttps://t.co/x", "@ # best day & 👍 http"
     assert tokenizer(raw)["input_ids"] == tokenizer(clean)["input_ids"]
+    assert tokenizer.tokenize("Awww...so cute") == tokenizer.tokenize("Awww . . . so cute")
+    assert tokenizer.tokenize("see WWW.example.org/a") == tokenizer.tokenize("see http")
     assert tokenizer.tokenize("so😂") == ["so", "😂"]
 
 

@@ -6,22 +6,6 @@ import numpy as np
 import pytest
 from conftest import EXAMPLE, LABELS, POSTS, TEXTS, interrupted_at_step, scores
 
-from demux_memo import EmotionTrainer
-
-
-@pytest.fixture
-def trained_on(monkeypatch):
-    """The rows of each trainer that trains, in order."""
-    seen, init, fit = [], EmotionTrainer.__init__, EmotionTrainer.train
-
-    def remember(self, *args, **kwargs):
-        self.rows = kwargs["train_dataset"]
-        init(self, *args, **kwargs)
-
-    monkeypatch.setattr(EmotionTrainer, "__init__", remember)
-    monkeypatch.setattr(EmotionTrainer, "train", lambda self, *args: (seen.append(self.rows), fit(self, *args))[1])
-    return seen
-
 
 def test_a_model_learns_its_teachers_scores_for_unlabelled_text(train, checkpoint, tmp_path):
     datasets.Dataset.from_list(POSTS[:8]).to_json(few := tmp_path / "few.jsonl")
@@ -38,13 +22,13 @@ def test_a_model_learns_its_teachers_scores_for_unlabelled_text(train, checkpoin
 
 
 def test_targets_are_the_teachers_mean_and_half_gold_in_labelled_rows(train, checkpoint, student, trained_on, tmp_path):
-    train("--teachers", checkpoint, student, "--labels", *reversed(LABELS), "--variations", 2)
+    train("--teachers", checkpoint, student, "--labels", *reversed(LABELS), "--variations", 2, "--bf16", "false")
     [rows] = trained_on
     expected = (scores(checkpoint, rows.texts, LABELS) + scores(student, rows.texts, LABELS))[:, ::-1] / 2
     gold = {post["text"]: [label in post["labels"] for label in rows.names] for post in POSTS}
     expected[:36] = (expected[:36] + [gold[text] for text in rows.texts[:36]]) / 2
     assert len(rows) > 2 * 36
-    np.testing.assert_allclose(rows.gold, expected, atol=0.03)  # the teachers run in their default precision
+    np.testing.assert_allclose(rows.gold, expected, atol=1e-4)  # without bf16, the teachers run in fp32
     card = (tmp_path / "run" / "README.md").read_text()
     assert "model-labelled" in card and "teachers" in card and str(checkpoint) not in card
 

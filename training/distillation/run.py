@@ -13,6 +13,7 @@ from ...analysis import metrics
 from ...checkpoints.lora import save_adapter
 from ...checkpoints.pretrained import load_backbone
 from ...corpora.labels import LabelledTexts
+from ...corpora.partial_labels import known_decisions
 from ...corpora.tables.table import table_of
 from ...drafts import drafting_folder
 from ...errors import InputError
@@ -24,6 +25,7 @@ from ...jobs.file import Job
 from ...jobs.journal import PROGRESS, open_journal
 from ...jobs.labellers import ClassifierLabeller
 from ..options import StudentOptions
+from .credits import credit_teachers
 from .student import fit_student
 from .texts import transfer_texts
 
@@ -117,17 +119,17 @@ def _record(teacher: EmotionClassifier, options: StudentOptions, sources: Sequen
     inherited = teacher.settings.record
     # A user's folder goes unnamed: the record is published with the model.
     recipe = {key: value for key, value in asdict(options).items() if key not in ("student", "device")}
-    return {
+    record = {
         "base_model": None if Path(str(options.student)).expanduser().exists() else options.student,
         "dataset": sources[0],
-        "datasets": list(dict.fromkeys([*inherited.get("datasets", []), *sources])),  # the teacher's terms apply
         "languages": inherited.get("languages", ["en"]),
-        "model_labelled": True,
         "recipe": {key: value for key, value in recipe.items() if value is not None},
     }
+    credit_teachers(record, [inherited], sources)
+    return record
 
 
 def _scores(student: EmotionClassifier, split: LabelledTexts) -> dict[str, Any]:
-    decisions = student.predict(split.texts, split.names).decisions
-    per_label = metrics.per_label(decisions, split.gold, split.names)
-    return {**metrics.summary(decisions, split.gold), "examples": len(split), "per_label": per_label}
+    decisions, gold = known_decisions(student.predict(split.texts, split.names).decisions, split.gold)
+    per_label = metrics.per_label(decisions, gold, split.names)
+    return {**metrics.summary(decisions, gold), "examples": len(split), "per_label": per_label}

@@ -3,25 +3,25 @@
 import re
 import unicodedata
 from collections import Counter
-from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import Trainer, set_seed
+from transformers import PreTrainedModel, TokenizersBackend, Trainer, set_seed
 
 from ...checkpoints import lora
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
-from ...hardware import attention_for_any_length, keep_freed_memory
 from ...inference.backends.base import Tokens
 from ...inference.backends.batching import length_batches
+from ...inference.backends.pytorch import choose_runtime
 from ...versions import CHECKPOINT_FORMAT
 from ...windows import Windows
 from ..arguments import EmotionTrainingArguments
-from ..dropout import use_quick_dropout
-from ..frozen import frozen_layers_in_bf16
+from ..fast_path import fast_training
 from ..options import StudentOptions
 from ..resuming import last_checkpoint
 from .texts import EMOJI
@@ -30,7 +30,7 @@ BATCH_TOKENS = 1024
 FEWEST_STEPS = 200  # an epoch over few texts gets smaller batches, to come near this
 # What the plain normalisation does, as far as a tokenizer.json can, in patterns that JavaScript reads too.
 REPLACEMENTS = (
-    (r"(https?://|www\.)\S+", "http"),
+    (r"(?<!\w)([Hh][Tt][Tt][Pp][Ss]?://|[Ww]{3}\.(?=\w))\S+", "http"),
     (r"(?<!\w)@\w+(\s+@\w+)*", "@"),
     ("&amp;", "&"),
     ("&(#39|#x27|quot|apos);", "'"),
@@ -40,10 +40,9 @@ REPLACEMENTS = (
 )
 
 
-@attention_for_any_length()
 def fit_student(
     texts: list[str], targets: np.ndarray, teacher: Settings, options: StudentOptions, scratch: Path
-) -> tuple[Any, Any, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:
+) -> tuple[PreTrainedModel, TokenizersBackend, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:
     """The student, its tokenizer and, with LoRA, its adapter's weights and settings. It resumes from `scratch`."""
     assert options.student is not None
     set_seed(options.seed)
@@ -65,7 +64,8 @@ def fit_student(
     }
     tokenizer, added = add_vocabulary(model, tokenizer, REPLACEMENTS, _emoji(texts))
     batches = _Batches(texts, targets, tokenizer, Settings.of(model, tokenizer))
-    args = EmotionTrainingArguments(
+    device, _ = choose_runtime(options.device, "auto")
+    args = _OneDeviceArguments(
         str(scratch),
         learning_rate=options.learning_rate or (6e-4 if options.lora_rank else 3e-4),
         num_train_epochs=options.epochs,
@@ -79,18 +79,16 @@ def fit_student(
         save_steps=1000,
         logging_strategy="steps",
         remove_unused_columns=False,
-        use_cpu=options.device == "cpu",
+        dropout=options.dropout,
+        lora_rank=options.lora_rank,
+        use_cpu=device.type == "cpu",
+        chosen_device=str(device),
     )
-    args._n_gpu = min(args.n_gpu, 1)  # DataParallel would gather several items into one step
-    _set_dropout(model, options.dropout)
-    if args.use_cpu:
-        keep_freed_memory()
-        use_quick_dropout(model)
-        model.set_attn_implementation("eager")  # the fused kernel's backward pass takes a third of a step on a CPU
+    encoder = model
     if options.lora_rank:
         model = lora.add_lora(model, options.lora_rank, added)
     trainer = Trainer(model, args, data_collator=lambda items: items[0], train_dataset=batches)
-    with frozen_layers_in_bf16(model) if args.bf16 and options.lora_rank else nullcontext():
+    with fast_training(model, encoder, args):
         trainer.train(last_checkpoint(scratch))
     model = trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     if not options.lora_rank:
@@ -99,10 +97,26 @@ def fit_student(
     return model.eval(), tokenizer, (weights, settings)
 
 
+@dataclass
+class _OneDeviceArguments(EmotionTrainingArguments):
+    """Trains on one named device. transformers would take the first GPU, and spread each step over all of them."""
+
+    chosen_device: str = "cpu"
+
+    @cached_property
+    def _setup_devices(self) -> torch.device:
+        default, chosen = super()._setup_devices, torch.device(self.chosen_device)
+        self._n_gpu = min(self._n_gpu, 1)
+        if chosen.index is None:
+            return default
+        self.distributed_state.device = chosen  # accelerate's shared state, which places the model and the batches
+        return chosen
+
+
 class _Batches(torch.utils.data.Dataset):
     """Batches of like length. Each window of a text has the text's scores as its labels."""
 
-    def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: Any, settings: Settings) -> None:
+    def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: TokenizersBackend, settings: Settings) -> None:
         parts = []
         for at in range(0, len(texts), 4096):
             parts.append(Tokens.encode(texts[at : at + 4096], None, tokenizer.backend_tokenizer))
@@ -127,9 +141,3 @@ def _emoji(texts: list[str]) -> str:
     counts = Counter(one for text in texts if not text.isascii() for one in set(re.findall(r"[^\w\s]", text)))
     common = {one for one, count in counts.items() if count >= 2 and unicodedata.category(one) == "So"}
     return "".join(sorted(common | set(EMOJI)))
-
-
-def _set_dropout(model: Any, rate: float) -> None:
-    for module in model.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = rate

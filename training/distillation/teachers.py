@@ -2,9 +2,8 @@
 
 import hashlib
 import logging
-import re
-import shlex
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +13,18 @@ from transformers import set_seed
 from ...analysis.metrics import summary
 from ...checkpoints.locate import checkpoint_digest, checkpoint_folder, is_emotion_model
 from ...corpora.labels import LabelledTexts
+from ...corpora.partial_labels import known_decisions
+from ...drafts import publish
 from ...errors import InputError
 from ...inference.classifier import EmotionClassifier
-from ...jobs.journal import publish
 from ..arguments import EmotionTrainingArguments
 from ..build import model_for_run, saved_config
-from ..flags import expand_files, parse_flags
-from ..options import DataOptions, ModelOptions
+from ..flags import name_and_flags, parse_flags
+from ..mixture import TrainingData
+from ..options import DataOptions, ModelOptions, TeacherOptions
 from ..resuming import last_checkpoint
 from ..trainer import EmotionTrainer
+from .credits import credit_teachers
 from .texts import read_more_texts, transfer_texts
 
 logger = logging.getLogger(__name__)
@@ -36,23 +38,24 @@ class Teachers:
     """A run's teachers, of which there may be none. Making this checks their flags and reads `--more_text`."""
 
     def __init__(
-        self, data: DataOptions, labels: list[str], test: LabelledTexts | None, args: EmotionTrainingArguments
+        self, options: TeacherOptions, reading: DataOptions, data: TrainingData, args: EmotionTrainingArguments
     ) -> None:
-        if not data.teachers and (data.more_text or data.variations is not None):
+        if not options.teachers and (options.more_text or options.variations is not None):
             raise InputError("--more_text and --variations make texts for teachers to label. Pass --teachers.")
-        if (data.variations or 0) < 0:
+        if (options.variations or 0) < 0:
             raise InputError("variations must not be negative.")
-        self.members = [_teacher(description, data, labels, args) for description in data.teachers or []]
-        self._variations, self._seed, self._test = data.variations, args.seed, test.texts if test else []
-        reading = (data.language or ["en"], data.data_dir, data.text_column)
-        self._more, self._sources = read_more_texts(data.more_text or [], *reading)
+        self.members = [_teacher(description, reading, data, args) for description in options.teachers or []]
+        self._variations, self._seed = options.variations, args.seed
+        self._own_dev_rows = data.own_validation_rows
+        self._held_out = data.held_out + (data.test.texts if data.test else [])
+        self._more, self._sources = read_more_texts(
+            options.more_text or [], data.languages, reading.data_dir, reading.text_column, args.seed
+        )
 
     def credit(self, record: dict[str, Any]) -> None:
         """Add the teachers to a model's record, with their data, whose terms apply to it too."""
         if self.members:
-            inherited = [name for teacher in self.members for name in teacher.record.get("datasets", [])]
-            record["datasets"] = list(dict.fromkeys([*record["datasets"], *inherited, *self._sources]))
-            record["teachers"] = [teacher.record.get("base_model") for teacher in self.members]
+            credit_teachers(record, [teacher.record for teacher in self.members], self._sources)
 
     def label(self, train: LabelledTexts, dev: LabelledTexts | None) -> LabelledTexts:
         """The training rows, their variations and the further texts, with the teachers' mean scores."""
@@ -60,17 +63,18 @@ class Teachers:
             return train
         dev_texts, own = dev.texts if dev else [], set(train.texts)
         # Training cuts a long text, and the teachers' scores would be for all of it.
-        varied = transfer_texts(train.texts, self._more, dev_texts + self._test, self._variations, self._seed, 0)
+        varied = transfer_texts(train.texts, self._more, dev_texts + self._held_out, self._variations, self._seed, 0)
         texts = train.texts + [text for text in varied if text not in own]
+        checked = dev.select(range(min(len(dev), self._own_dev_rows))) if dev else train.select([])
         total = np.zeros((len(texts), len(train.names)), np.float32)
         for teacher in self.members:
-            scores = teacher.scores(train, texts + dev_texts)
+            scores = teacher.scores(train, texts + checked.texts)
             total += scores[: len(texts)]
-            if dev:
-                jaccard = summary(scores[len(texts) :] >= 0.5, dev.gold)["jaccard"]
+            if checked:
+                jaccard = summary(*known_decisions(scores[len(texts) :] >= 0.5, checked.gold))["jaccard"]
                 logger.info("At 0.5, the teacher %s has a dev Jaccard of %.1f.", teacher.name, 100 * jaccard)
         targets = total / len(self.members)
-        targets[: len(train)] += GOLD_SHARE * (train.gold - targets[: len(train)])
+        targets[: len(train)] += GOLD_SHARE * np.nan_to_num(train.gold - targets[: len(train)])
         return LabelledTexts(texts, train.names, targets, np.arange(len(texts)), model_labelled=True)
 
 
@@ -82,6 +86,7 @@ class Teacher(ABC):
 
     def __init__(self, name: str, run: EmotionTrainingArguments) -> None:
         self.name, self._run = name, run
+        self._precision = "auto" if run.bf16 or run.fp16 else "fp32"
 
     def scores(self, train: LabelledTexts, texts: list[str]) -> np.ndarray:
         """[texts, labels]. They are kept in the output folder, as are the training checkpoints, for the next run."""
@@ -109,51 +114,51 @@ class FinishedTeacher(Teacher):
     def __init__(self, name: str, labels: list[str], run: EmotionTrainingArguments) -> None:
         super().__init__(name, run)
         self._source = checkpoint_folder(name)
-        classifier = EmotionClassifier.from_pretrained(self._source, "cpu")
+        classifier = EmotionClassifier.from_pretrained(self._source, "cpu", "fp32")
         classifier.choose_labels(labels)
         self.record, self.identity = classifier.settings.record, [name, checkpoint_digest(self._source)]
 
     def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier:
-        return EmotionClassifier(self._source, None, self._run.device)
+        return EmotionClassifier(self._source, None, self._run.device, self._precision)
 
 
 class NewTeacher(Teacher):
     """A model that is first trained on the run's rows, with flags of its own."""
 
     def __init__(
-        self, name: str, flags: str, data: DataOptions, labels: list[str], run: EmotionTrainingArguments
+        self, name: str, flags: list[str], reading: DataOptions, data: TrainingData, run: EmotionTrainingArguments
     ) -> None:
         super().__init__(name, run)
         shared = [f"--{flag}={value}" for flag in _SHARED_FLAGS if (value := getattr(run, flag)) is not None]
         named = ["--model_name_or_path", name, "--output_dir", str(run.output_dir)]
+        own = ["--num_train_epochs", str(EPOCHS), "--seed", str(run.seed), *flags]
         try:
-            own = expand_files(["--num_train_epochs", str(EPOCHS), "--seed", str(run.seed), *shlex.split(flags)])
             self._model, self._args = parse_flags([*own, *shared, *named], ModelOptions, EmotionTrainingArguments)
         except ValueError as error:
             raise InputError(f"In the teacher {name}: {error}") from error
-        self._data, source = data, Path(name).expanduser()
-        self.record = self._trainer(labels, None).config.training_record
-        self.identity = [name, checkpoint_digest(source) if source.is_dir() else None, own, data.language]
+        self._data, source = replace(data, sources=data.sources[:1]), Path(name).expanduser()
+        self.record = self._trainer(None).config.training_record
+        self.identity = [name, checkpoint_digest(source) if source.is_dir() else None, own, reading.language]
 
-    def _trainer(self, labels: list[str], train: LabelledTexts | None) -> EmotionTrainer:
+    def _trainer(self, train: LabelledTexts | None) -> EmotionTrainer:
         set_seed(self._args.seed)
-        model, tokenizer = model_for_run(self._model, self._data, labels)
+        model, tokenizer = model_for_run(self._model, self._data)
         return EmotionTrainer(model, self._args, processing_class=tokenizer, train_dataset=train)
 
     def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier:
         logger.info("Training the teacher %s.", self.name)
         self._args.output_dir = str(folder)
-        trainer = self._trainer(train.names, train)
+        trainer = self._trainer(train)
         trainer.train(last_checkpoint(folder))
-        return EmotionClassifier(trainer.model, trainer.processing_class, trainer.args.device)
+        return EmotionClassifier(trainer.model, trainer.processing_class, trainer.args.device, self._precision)
 
 
-def _teacher(description: str, data: DataOptions, labels: list[str], run: EmotionTrainingArguments) -> Teacher:
+def _teacher(description: str, reading: DataOptions, data: TrainingData, run: EmotionTrainingArguments) -> Teacher:
     """From a model's name, and perhaps flags."""
-    name, *flags = re.split(r"\s+(?=--|@)", description.strip(), maxsplit=1)  # a path may hold spaces
+    name, flags = name_and_flags(description)
     if not flags and is_emotion_model(saved_config(name)):
-        return FinishedTeacher(name, labels, run)
-    return NewTeacher(name, "".join(flags), data, labels, run)
+        return FinishedTeacher(name, data.train.names, run)
+    return NewTeacher(name, flags, reading, data, run)
 
 
 def _digest(*parts: Any) -> str:

@@ -4,16 +4,14 @@ import math
 import random
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 
-from ...corpora.benchmarks.catalog import load_benchmark
-from ...corpora.labels import from_dataset
+from ...corpora.benchmarks.credits import CREDITS
 from ...corpora.overlap import text_key, unseen
-from ...corpora.tables.reading import ReadOptions, read_table
-from ...corpora.tables.table import Table
 from ...errors import InputError
-from ...inference.texts import as_texts
-from ..options import TEXT_SOURCES
+from ...prompts import WORDINGS
+from ..data import apart_from
+from ..flags import name_and_flags
+from ..mixture import load_source
 
 ENOUGH_TEXTS = 50_000
 MOST_VARIATIONS = 5
@@ -23,23 +21,26 @@ EMOJI += "😔😞😢😭💔😩😫😤😠😡🤬😱😨😰😬😳😮�
 
 
 def read_more_texts(
-    sources: Sequence[str], languages: Sequence[str], data_dir: str | None, column: str | None
+    descriptions: Sequence[str], languages: Sequence[str], data_dir: str | None, column: str | None, seed: int
 ) -> tuple[list[str], list[str]]:
-    """The texts of files and of benchmarks' training splits, and what a card calls their sources."""
-    named = [source for source in sources if source in TEXT_SOURCES and not Path(source).is_file()]
-    texts = []
-    for source in sources:
-        if source in named:
-            texts += from_dataset(load_benchmark(source, languages, data_dir)["train"]).texts
-        else:
-            texts += table_texts(read_table(source, ReadOptions(column)), column)
-    return texts, [*named, *["own"] * (len(named) < len(sources))]
+    """The texts of files and of data sets' training splits, and what a card calls their sources.
+
+    Each can have the flags of a source in `--mix`. SemEval has the `languages`, and a file its text in `column`.
+    """
+    texts, names = [], []
+    for name, flags in map(name_and_flags, descriptions):
+        defaults = ["--text_column", column] if column and name not in CREDITS else []
+        defaults += ["--language", *semeval_languages(languages)] if name == "semeval" else []
+        source, _ = load_source(name, [*defaults, *flags], data_dir, seed, hold_out=False, texts_only=True)
+        own = apart_from(source.train, source.validation).texts
+        texts += own + [source.swaps[text] for text in own if text in source.swaps]
+        names.append(source.name)
+    return texts, names
 
 
-def table_texts(table: Table, column: str | None) -> list[str]:
-    """Those that are not empty."""
-    column = table.text_column(column)
-    return list(filter(None, as_texts(row.get(column) for _, row in table.rows())))
+def semeval_languages(languages: Sequence[str]) -> list[str]:
+    """Those of a model's languages that SemEval has, or else English."""
+    return [language for language in languages if language in WORDINGS] or ["en"]
 
 
 def transfer_texts(

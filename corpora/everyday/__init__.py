@@ -1,0 +1,1 @@
+"""Model-written, model-labelled sentences of the kinds that public emotion data lacks. See README.md here."""

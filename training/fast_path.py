@@ -1,0 +1,57 @@
+"""What makes a training step quick without changing what it computes. Every trainer runs inside `fast_training`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import torch
+from peft.tuners.lora import Linear as LoraLinear
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from ..hardware import attention_for_any_length
+from .arguments import EmotionTrainingArguments
+from .dropout import use_quick_dropout
+
+
+@contextmanager
+def fast_training(model: nn.Module, encoder: PreTrainedModel, args: EmotionTrainingArguments) -> Iterator[None]:
+    """Set up `model`, which holds `encoder`, for the run's device, precision and dropout rate."""
+    for module in model.modules():
+        if isinstance(module, nn.Dropout) and args.dropout is not None:
+            module.p = args.dropout
+    with ExitStack() as stack:
+        stack.enter_context(attention_for_any_length())
+        if args.use_cpu and not args.torch_compile:
+            use_quick_dropout(model)
+            stack.callback(encoder.set_attn_implementation, encoder.config._attn_implementation)
+            encoder.set_attn_implementation("eager")  # the fused kernel's backward pass takes a third of a step
+        if args.bf16 and args.lora_rank:
+            stack.enter_context(_lora_in_bf16(model))
+        yield
+
+
+@contextmanager
+def _lora_in_bf16(model: nn.Module) -> Iterator[None]:
+    """Hold frozen linear layers in bf16, which autocast would cast at each step. Their exact weights come back."""
+    frozen = [layer for layer in model.modules() if isinstance(layer, nn.Linear) and not layer.weight.requires_grad]
+    exact = [(weight, weight.data) for layer in frozen for weight in layer.parameters()]
+    adapted = [layer for layer in model.modules() if isinstance(layer, LoraLinear)]
+    for weight, values in exact:
+        weight.data = values.to(torch.bfloat16)
+    for layer in adapted:
+        layer.forward = partial(_lora_forward, layer)
+    try:
+        yield
+    finally:
+        for weight, values in exact:
+            weight.data = values.to(weight.device)
+        for layer in adapted:
+            del layer.forward
+
+
+def _lora_forward(layer: LoraLinear, states: Tensor) -> Tensor:
+    """peft's forward pass with one cast, and with the adapter's product added in place."""
+    rows = states.flatten(end_dim=-2).bfloat16()
+    up = (layer.lora_B["default"].weight * layer.scaling["default"]).bfloat16()
+    return layer.base_layer(rows).addmm_(layer.lora_A["default"](rows), up.T).unflatten(0, states.shape[:-1])

@@ -30,13 +30,14 @@ BATCH_TOKENS = 1024
 FEWEST_STEPS = 200  # an epoch over few texts gets smaller batches, to come near this
 # What the plain normalisation does, as far as a tokenizer.json can, in patterns that JavaScript reads too.
 REPLACEMENTS = (
+    (r"\\n", " "),
     (r"(?<!\w)([Hh][Tt][Tt][Pp][Ss]?://|[Ww]{3}\.(?=\w))\S+", "http"),
     (r"(?<!\w)@\w+(\s+@\w+)*", "@"),
     ("&amp;", "&"),
     ("&(#39|#x27|quot|apos);", "'"),
     ("&lt;", "<"),
     ("&gt;", ">"),
-    ("\\\\n|_+|[\ufe0f\u200d]|🏻|🏼|🏽|🏾|🏿|(?<=[a-z])(?=[A-Z][a-z])", " "),
+    ("_+|[\ufe0f\u200d]|🏻|🏼|🏽|🏾|🏿|(?<=[a-z])(?=[A-Z][a-z])", " "),
 )
 
 

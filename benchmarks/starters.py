@@ -13,7 +13,7 @@ from behavioural_suite import pass_rates
 from common import arguments
 
 from demux_memo import EmotionClassifier
-from demux_memo.analysis.metrics import per_label, summary
+from demux_memo.analysis.metrics import METRICS, per_label, summary
 from demux_memo.corpora.benchmarks.brighter import LANGUAGES
 from demux_memo.corpora.benchmarks.catalog import load_benchmark
 from demux_memo.corpora.labels import LabelledTexts
@@ -36,7 +36,7 @@ def evaluate(classifier: EmotionClassifier, split: str, data_dir: str | None, br
         return data, decisions[:, [classifier.labels.index(label) for label in data.names]], decisions.any(1)
 
     def show(title: str, figures: dict[str, float]) -> dict[str, float]:
-        print(f"  {title:36}", *(f"{100 * figures[key]:.2f}" for key in ("jaccard", "micro_f1", "macro_f1")), flush=True)
+        print(f"  {title:36}", *(f"{100 * figures[key]:.2f}" for key in METRICS), flush=True)
         return figures
 
     decided, gold = [], []

@@ -1,10 +1,9 @@
 """Filling the model card's template from a checkpoint's training record."""
 
 import re
-from typing import Any
 
 from huggingface_hub import EvalResult, ModelCardData
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, Template
 
 from ..analysis.metrics import METRICS
 from ..checkpoints.settings import Settings
@@ -12,6 +11,16 @@ from ..corpora.benchmarks.credits import CREDITS
 from ..inference.classifier import EmotionClassifier
 
 WEAK_F1 = 0.4
+BEHAVIOURS = {
+    "neutral": "facts, requests and placeholders get no emotion",
+    "identity": "saying who someone is gets no emotion",
+    "swaps": "swapping who someone is moves no score by over 0.1",
+    "negation": "a negated emotion is not predicted",
+    "emoji": "an emoji's emotion is predicted",
+    "implied": "an implied emotion is predicted",
+    "sarcasm": "a sarcastic or polite complaint is not joy",
+    "languages": "plain sentences in 16 other languages",
+}
 EXAMPLES = {
     "en": (
         "I passed my driving test on the first try!",
@@ -46,19 +55,23 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
     metrics = record.get("metrics", {})
     split = "test" if "test" in metrics else next(iter(metrics), None)
     per_label = metrics[split]["per_label"] if split else {}
+    reported = [(record.get("dataset", "own"), part, scores) for part, scores in metrics.items()]
+    if evaluation := record.get("evaluation"):  # a starter's, from benchmarks/starters.py
+        split, per_label = "test", evaluation["per_label"]
+        reported = [(title.partition(",")[0].lower(), title, scores) for title, scores in evaluation["scores"].items()]
 
-    credit = CREDITS.get(dataset := record.get("dataset", "own"))
     results = [
         EvalResult(
             task_type="text-classification",
-            dataset_type=(credit and credit.hub_id) or dataset,
-            dataset_name=credit.title if credit else dataset,
-            dataset_split=part,
+            dataset_type=(dataset in CREDITS and CREDITS[dataset].hub_id) or dataset,
+            dataset_name=part if evaluation else CREDITS[dataset].title if dataset in CREDITS else dataset,
+            dataset_config=part.partition(", ")[2] or None,
+            dataset_split="test" if evaluation else part,
             metric_type=key,
             metric_name=title,
             metric_value=round(scores[key], 4),
         )
-        for part, scores in metrics.items()
+        for dataset, part, scores in reported
         for key, title in METRICS.items()
     ]
     widget = [
@@ -84,6 +97,8 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
         repo_id=repo_id,
         config=config,
         record=record,
+        terms=classifier.terms,
+        behaviours=BEHAVIOURS,
         example=examples[0],
         requirements=requirements(config),
         per_label=per_label,
@@ -94,7 +109,7 @@ def model_card(classifier: EmotionClassifier, repo_id: str) -> str:
     )
 
 
-def _template(name: str) -> Any:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("demux_memo", "hub_cards"), trim_blocks=True, keep_trailing_newline=True
     )

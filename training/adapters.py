@@ -8,10 +8,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..checkpoints import lora
-from ..checkpoints.locate import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from ..checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from ..checkpoints.locate import is_adapter, local_folder
 from ..errors import InputError
 from ..modeling_emo import EmoModel
-from ..starters import STARTERS, starter_names
 from .arguments import EmotionTrainingArguments
 
 
@@ -25,10 +25,8 @@ class Origin:
     @property
     def adapter_folder(self) -> Path | None:
         """The folder of the adapter that the checkpoint was merged from, if any."""
-        folder = Path(self.name).expanduser()
-        if self.name in starter_names() and not (folder / "config.json").is_file():
-            folder = STARTERS / self.name
-        return folder if (folder / ADAPTER_WEIGHTS).is_file() else None
+        folder = local_folder(self.name)
+        return folder if folder and is_adapter(folder) else None
 
 
 class RunAdapter:

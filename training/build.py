@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedConfig
 
 from ..checkpoints.load import load_checkpoint
+from ..checkpoints.locate import local_folder
 from ..checkpoints.pretrained import load_backbone, loading_model
 from ..checkpoints.settings import most_positions
 from ..corpora.tables.columns import listing, simplify
@@ -16,7 +17,6 @@ from ..errors import InputError
 from ..modeling_emo import EmoModel
 from ..prompts import MAX_LABELS, WORDINGS, demux_prompt, memo_prompt, text_room
 from ..registration import MODELS, EmoTokenizer
-from ..starters import STARTERS, starter_names
 from .adapters import Origin
 from .label_sampling import label_word
 from .mixture import TrainingData
@@ -134,7 +134,7 @@ def model_for_run(model_options: ModelOptions, data: TrainingData) -> tuple[EmoM
 def saved_config(name: str) -> dict[str, Any]:
     """The config.json of a starter, a folder or a Hub id."""
     with loading_model(name):
-        return PreTrainedConfig.get_config_dict(STARTERS / name if name in starter_names() else name)[0]
+        return PreTrainedConfig.get_config_dict(local_folder(name) or name)[0]
 
 
 def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
@@ -148,7 +148,7 @@ def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
 
 
 def _is_ours(name: str) -> bool:
-    return name in starter_names() or saved_config(name).get("model_type") in MODELS
+    return saved_config(name).get("model_type") in MODELS
 
 
 @torch.no_grad()

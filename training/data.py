@@ -120,6 +120,7 @@ def _read(source: Source, split: str, options: DataOptions, names: list[str] | N
     if isinstance(source, LabelledTexts):
         return unlabelled(source.texts) if neutral else _choose(source, options.label_columns, names)
     columns: dict[str, Any] = {"text_column": options.text_column, "label_columns": options.label_columns}
+    columns["blanks"] = options.blanks
     if not isinstance(source, str):
         if neutral:
             return unlabelled(table_texts(table_of(f"the {split} split", source.to_list()), options.text_column))
@@ -146,6 +147,8 @@ def _has_only_model_labels(table: Table, label_columns: list[str] | None) -> boo
     labels = scored_labels(table)
     if label_columns or not labels:
         return bool(labels) and label_columns == ["predicted"]
+    if "gold" in map(simplify, table.columns):  # a sheet from `sample`, which keeps the predictions
+        return False
     # Beside converted labels, a column named "label" is the sentiment.
     if gold := [name for name in table.columns if simplify(name) in {*LABEL_NAMES, *labels} - {"label"}]:
         raise InputError(f"{table.name} has both 'predicted' and {listing(gold)}. Choose with --label_columns.")
@@ -155,7 +158,7 @@ def _has_only_model_labels(table: Table, label_columns: list[str] | None) -> boo
 def _model_labelled(table: Table, options: DataOptions, names: list[str] | None) -> LabelledTexts:
     """A row where the model abstained is left out: it does not say that the text has no emotion."""
     labels = scored_labels(table)
-    data = labelled_texts(table, options.text_column, ["predicted"], names or labels)
+    data = labelled_texts(table, options.text_column, ["predicted"], names or labels, blanks="none")
     scores, decisions = (values[data.positions] for values in read_all_scores(table, labels))
     confidence = scores.max(1)
     kept = np.flatnonzero(confidence >= options.min_confidence)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..corpora.benchmarks.catalog import NEUTRAL
+from ..corpora.benchmarks.catalog import NEUTRAL, load_benchmark
 from ..corpora.benchmarks.credits import CREDITS
 from ..corpora.labels import LabelledTexts
 from ..corpora.partial_labels import all_labels, joined, with_labels
@@ -115,6 +115,9 @@ def load_source(
         holds_out = hold_out and options.validation_rows > 0 and not options.joint
 
         def load(copy: int) -> Splits:
+            if texts_only and name in CREDITS:
+                found = load_benchmark(name, reading.language, reading.data_dir, seed + copy)
+                return Splits(name, found.splits["train"], swaps=found.swaps)
             return load_splits(reading, seed + copy, False, holds_out, texts_only or options.neutral or name in NEUTRAL)
 
         splits = load(0)

@@ -45,6 +45,7 @@ class DataOptions:
     text_column: str | None = option(None, "Default: the obvious one.")
     label_columns: list[str] | None = option(None, "The 0/1 columns, or the one column of label names.")
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
+    blanks: str | None = option(None, "What a blank means. Default: as the file shows.", "none", "unchecked")
     encoding: str | None = option(None, "The files' encoding. Default: detected.")
     sheet: str | None = option(None, "The sheet of an XLSX file. Default: the one with a text column.")
     no_header: bool = option(False, "The files have no header row. Columns are then column_1, column_2, ...")

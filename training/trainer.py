@@ -15,6 +15,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 from transformers import EarlyStoppingCallback, EvalPrediction, Trainer
 
+from ..calibration import calibrated
 from ..corpora.labels import LabelledTexts, from_dataset
 from ..corpora.partial_labels import known_decisions
 from ..errors import InputError
@@ -167,8 +168,8 @@ class EmotionTrainer(Trainer):
         if len(set(map(tuple, encoded["input_ids"]))) > 1 and np.ptp(logits, axis=0).max() < 1e-3:
             logger.warning("The model gives every %s text the same scores. Try a lower --learning_rate.", split)
         if calibrate:
-            fitted = self.config.calibration = fit_calibration(logits, gold, self._shift)
-            logits = logits * fitted["scale"] + fitted["bias"]
+            self.config.calibration = fit_calibration(logits, gold, self._shift)
+            logits = calibrated(logits, self.config.calibration)
             self.config.thresholds = fit_thresholds(expit(logits), gold)
         scores = self._score(EvalPrediction(logits, gold))
         self.config.training_record.setdefault("metrics", {})[split] = scores | {"per_label": self.label_scores}

@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ..everyday.sentences import load_everyday
 from ..labels import LabelledTexts, from_dataset
+from ..overlap import unseen
 from ..partial_labels import joined
 from . import brighter
 from .clinc150 import load_encyclopedia, load_requests
@@ -44,7 +45,7 @@ def load_benchmark(name: str, languages: Sequence[str] | None, data_dir: str | N
         )
     if name in NEUTRAL:
         splits = {split: unlabelled(texts) for split, texts in NEUTRAL[name](data_dir).items()}
-        return Benchmark(splits, ["en"], {})
+        return Benchmark(_without_held_out_texts(splits), ["en"], {})
     if name == "everyday":
         return Benchmark(*load_everyday(languages, seed))
     if name == "brighter":
@@ -71,7 +72,13 @@ def _brighter(languages: list[str], data_dir: str | None) -> Benchmark:
         for split in brighter.SPLITS
         if any(split in part for part in parts)
     }
-    return Benchmark(splits, list(dict.fromkeys(brighter.LANGUAGES.get(code, code) for code in languages)), {})
+    codes = dict.fromkeys(brighter.LANGUAGES.get(code, code) for code in languages)
+    return Benchmark(_without_held_out_texts(splits), list(codes), {})
+
+
+def _without_held_out_texts(splits: dict[str, LabelledTexts]) -> dict[str, LabelledTexts]:
+    held_out = (text for part, split in splits.items() if part != "train" for text in split.texts)
+    return splits | {"train": splits["train"].select(unseen(splits["train"].texts, held_out))}
 
 
 def _without_held_out_ids(splits: datasets.DatasetDict, name: str, column: str) -> dict[str, datasets.Dataset]:

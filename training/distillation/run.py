@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,16 @@ from ...checkpoints.lora import save_adapter
 from ...checkpoints.pretrained import load_backbone
 from ...corpora.labels import LabelledTexts
 from ...corpora.partial_labels import known_decisions
-from ...corpora.tables.table import table_of
 from ...drafts import drafting_folder
 from ...errors import InputError
 from ...hub_cards.export import check_folder, write_hub_folder
 from ...inference.agreement import agreement
 from ...inference.classifier import EmotionClassifier
 from ...inference.texts import as_texts
-from ...jobs.file import Job
-from ...jobs.journal import PROGRESS, open_journal
 from ...jobs.labellers import ClassifierLabeller
 from ..options import StudentOptions
 from .credits import credit_teachers
+from .scores import teacher_scores
 from .student import fit_student
 from .texts import transfer_texts
 
@@ -38,11 +36,11 @@ CHECKED_TEXTS = 500  # or a tenth of the texts, if that is fewer
 
 def distill(
     teacher: EmotionClassifier,
-    texts: Any,
+    texts: Iterable[str | None],
     output: str | Path,
     options: StudentOptions | None = None,
     *,
-    more_texts: Any = (),
+    more_texts: Iterable[str | None] = (),
     scored: dict[str, LabelledTexts] | None = None,
     sources: Sequence[str] = ("own",),
     overwrite: bool = False,
@@ -53,7 +51,7 @@ def distill(
 
     Args:
         texts: Like those that the student will label. They are also varied, to make more.
-        more_texts: Any others, used as they are.
+        more_texts: Iterable[str | None] others, used as they are.
         scored: Gold splits to score the student on, by name. Their texts are kept out of training.
         sources: The public data sets that the texts are from, or "own", for the card.
     """
@@ -67,16 +65,10 @@ def distill(
     checked = scored["validation"].texts if "validation" in scored else [own[at] for at in drawn]
     transfer = transfer_texts(own, more, [*checked, *gold_texts], options.variations, options.seed)
 
-    job = Job(table_of("the texts", [{"text": text} for text in transfer]), "text", adds_columns=False)
     labeller = ClassifierLabeller(teacher)
-    identity = job.identity(labeller)
-    with open_journal(output, identity, len(teacher.labels), overwrite) as journal:
-        logger.info("The teacher labels %s texts.", f"{job.size:,}")
-        for _ in job.scored_chunks(labeller, journal):
-            pass
-        targets = journal.read(0, job.size)["scores"].copy()
+    with teacher_scores(labeller, transfer, output, overwrite) as (targets, progress):
         # Other settings for the student start its training again, and keep the teacher's labels.
-        scratch = journal.folder / PROGRESS / options.digest()
+        scratch = progress / options.digest()
         model, tokenizer, adapter = fit_student(transfer, targets, teacher.settings, options, scratch)
         student = EmotionClassifier(model, tokenizer, options.device, "fp32")
         record = _record(teacher, options, sources)

@@ -14,9 +14,10 @@ from ...analysis.metrics import summary
 from ...checkpoints.locate import checkpoint_digest, checkpoint_folder, is_emotion_model
 from ...corpora.labels import LabelledTexts
 from ...corpora.partial_labels import known_decisions
-from ...drafts import publish
+from ...drafts import drafting_file
 from ...errors import InputError
 from ...inference.classifier import EmotionClassifier
+from ...jobs.labellers import ClassifierLabeller
 from ..arguments import EmotionTrainingArguments
 from ..build import model_for_run, saved_config
 from ..flags import name_and_flags, parse_flags
@@ -25,6 +26,7 @@ from ..options import DataOptions, ModelOptions, TeacherOptions
 from ..resuming import last_checkpoint
 from ..trainer import EmotionTrainer
 from .credits import credit_teachers
+from .scores import teacher_scores
 from .texts import read_more_texts, transfer_texts
 
 logger = logging.getLogger(__name__)
@@ -93,16 +95,18 @@ class Teacher(ABC):
         key = _digest(self.identity, train.names, train.texts, train.gold.tolist())
         folder = Path(self._run.output_dir) / "teachers" / f"{Path(self.name).name}-{key}"
         saved = folder / f"{_digest(texts)}.npy"
-        if saved.exists():
-            return np.load(saved)
-        teacher = self._classifier(train, folder)
-        logger.info("The teacher %s labels %s texts.", self.name, f"{len(texts):,}")
-        scores = teacher.predict(texts, None if teacher.labels == train.names else train.names).scores
-        if self._run.should_save:
-            folder.mkdir(parents=True, exist_ok=True)
-            np.save(draft := folder / "draft.npy", scores)
-            publish(draft, saved)
-        return scores
+        if not saved.exists():
+            teacher = self._classifier(train, folder)
+            labeller = ClassifierLabeller(teacher, None if teacher.labels == train.names else train.names)
+            # Every process trains the teacher, and the first one scores for all.
+            with self._run.main_process_first(local=False, desc="a teacher's scores"):
+                if not saved.exists():
+                    with (
+                        teacher_scores(labeller, texts, saved, restart=True) as (scores, _),
+                        drafting_file(saved) as draft,
+                    ):
+                        np.save(draft, scores)
+        return np.load(saved)
 
     @abstractmethod
     def _classifier(self, train: LabelledTexts, folder: Path) -> EmotionClassifier: ...

@@ -9,7 +9,6 @@ from ...corpora.benchmarks.credits import CREDITS
 from ...corpora.overlap import text_key, unseen
 from ...errors import InputError
 from ...prompts import WORDINGS
-from ..data import apart_from
 from ..flags import name_and_flags
 from ..mixture import load_source
 
@@ -32,7 +31,7 @@ def read_more_texts(
         defaults = ["--text_column", column] if column and name not in CREDITS else []
         defaults += ["--language", *semeval_languages(languages)] if name == "semeval" else []
         source, _ = load_source(name, [*defaults, *flags], data_dir, seed, hold_out=False, texts_only=True)
-        own = apart_from(source.train, source.validation).texts
+        own = source.train.texts
         texts += own + [source.swaps[text] for text in own if text in source.swaps]
         names.append(source.name)
     return texts, names

@@ -9,7 +9,7 @@ import torch
 from transformers import PreTrainedConfig
 
 from ..checkpoints.load import load_checkpoint
-from ..checkpoints.locate import local_folder
+from ..checkpoints.locate import is_emotion_model, local_folder
 from ..checkpoints.pretrained import load_backbone, loading_model
 from ..checkpoints.settings import most_positions
 from ..corpora.tables.columns import listing, simplify
@@ -148,7 +148,7 @@ def _check_labels(labels: list[str], label_words: Mapping[str, str]) -> None:
 
 
 def _is_ours(name: str) -> bool:
-    return saved_config(name).get("model_type") in MODELS
+    return is_emotion_model(config := saved_config(name)) and "format_version" in config
 
 
 @torch.no_grad()

@@ -50,7 +50,7 @@ def _hub_refusal(error: BaseException | None) -> tuple[str | None, str | None]:
         return None, None
     status = error.response.status_code
     said = "".join(filter(str.isprintable, " ".join((error.server_message or "").split())))
-    reason = f'the Hub answered {status}, "{said}"' if said else None
+    reason = f"the Hub answered {status}" + f', "{said}"' * bool(said)
     if isinstance(error, GatedRepoError):
         return reason, f"It is gated: ask for access on its page on the Hub, and {_LOG_IN}."
     if isinstance(error, RepositoryNotFoundError):

@@ -13,7 +13,7 @@ from .display import CONTROL
 from .flags import Parser
 
 COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "distill", "export", "push", "demo",
-            "reproduce")  # fmt: skip
+            "serve", "reproduce")  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

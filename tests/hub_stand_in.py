@@ -38,7 +38,7 @@ class Handler(BaseHTTPRequestHandler):
             hub.blobs[hashlib.sha256(body).hexdigest()] = body
             return self.reply({})
         if self.headers.get("Authorization") != f"Bearer {TOKEN}":
-            return self.reply({"error": "Invalid username or password."}, 401)
+            return self.reply({}, 401, **{"X-Error-Message": "Invalid username or password."})
         if path == "/api/validate-yaml":
             yaml.safe_load(json.loads(body)["content"].split("---\n")[1])
             return self.reply({})

@@ -1,0 +1,89 @@
+"""What stands between a request and a route: the token, the queue's limits, and errors that keep texts out of logs."""
+
+import asyncio
+import json
+import logging
+import secrets
+import traceback
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ...errors import InputError
+from .limits import MAX_BODY_SECONDS
+
+logger = logging.getLogger(__name__)
+
+Handler = Callable[[Request], Coroutine[object, object, Response]]
+
+
+@dataclass
+class Capacity:
+    """How much more of something the unanswered requests may take."""
+
+    free: int
+
+    @contextmanager
+    def taken(self, amount: int) -> Iterator[None]:
+        """Hold an amount for the length of a request, or answer 503 at once."""
+        if amount > self.free:
+            raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        self.free -= amount
+        try:
+            yield
+        finally:
+            self.free += amount
+
+
+def json_response(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """JSON in ASCII, which can hold any string that a request's JSON held."""
+    return Response(json.dumps(content), status, headers, "application/json")
+
+
+def guarded_route(token: str | None, requests: Capacity) -> type[APIRoute]:
+    """A route class that checks the token and the queue before it reads a body, and answers errors as JSON."""
+
+    async def guard(handle: Handler, request: Request) -> Response:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if token and not (scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())):
+            raise HTTPException(401, "Send this server's token as a bearer token.", {"WWW-Authenticate": "Bearer"})
+        with requests.taken(1):
+            try:
+                await asyncio.wait_for(request.body(), MAX_BODY_SECONDS)
+            except TimeoutError:
+                raise HTTPException(408, f"The body did not arrive within {MAX_BODY_SECONDS} seconds.") from None
+            return await handle(request)
+
+    class GuardedRoute(APIRoute):
+        def get_route_handler(self) -> Handler:
+            handle = super().get_route_handler()
+
+            async def answer(request: Request) -> Response:
+                try:
+                    return await guard(handle, request)
+                except Exception as error:
+                    return _error_response(error)
+
+            return answer
+
+    return GuardedRoute
+
+
+def _error_response(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return json_response({"error": error.detail}, error.status_code, dict(error.headers or {}))
+    if isinstance(error, RequestValidationError):
+        problems = [f"{'.'.join(map(str, one['loc'][:3]))}: {one['msg']}" for one in error.errors()[:3]]
+        advice = 'Send {"inputs": "a text"} as application/json.'
+        return json_response({"error": f"{'; '.join(problems)[:500]}. {advice}"}, 422)
+    if isinstance(error, InputError):
+        return json_response({"error": str(error)}, 422)
+    if not isinstance(error, ClientDisconnect):  # without the error's message, which may quote a text
+        logger.error("%s in a request:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return json_response({"error": f"The server failed on this request, with {type(error).__name__}."}, 500)

@@ -1,0 +1,64 @@
+"""The bodies of requests and answers. Their docstrings appear on the OpenAPI page."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Inputs = Annotated[str | list[str | None], Field(description="One text, or a list of them.")]
+
+
+class Parameters(BaseModel):
+    """The parameters of the Hub's text-classification task."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    top_k: int | None = Field(None, gt=0, description="How many labels to return. Default: all.")
+    function_to_apply: Literal["sigmoid", "softmax", "none"] | None = Field(None, description="Default: sigmoid.")
+
+
+class ClassifyRequest(BaseModel):
+    """Other keys, such as the `options` that some of the Hub's clients send, are ignored."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": "Best day ever!"}]})
+
+    inputs: Inputs
+    parameters: Parameters | None = None
+
+
+class PredictRequest(BaseModel):
+    """Texts, and the labels to score them for."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"inputs": "Best day ever!"}]})
+
+    inputs: Inputs
+    labels: str | list[str] | dict[str, str | list[str]] | None = Field(
+        None, description="A subset, new words or clusters, as in `joy, awe; negative = anger, fear`."
+    )
+
+
+class LabelScore(BaseModel):
+    """One label's score."""
+
+    label: str
+    score: float
+
+
+class PredictAnswer(BaseModel):
+    """A text's emotions, strongest first, and every label's score. An empty text has null scores."""
+
+    predicted: list[str]
+    scores: dict[str, float | None]
+
+
+class Info(BaseModel):
+    """The model, what runs it, and the score at which each of its labels is predicted."""
+
+    model: str
+    backend: str
+    thresholds: dict[str, float]
+
+
+class Error(BaseModel):
+    """What was wrong with a request."""
+
+    error: str

@@ -16,6 +16,7 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerB
 from ..errors import InputError
 from ..registration import MODELS, EmoTokenizer
 from .files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from .pins import pinned_backbone
 from .pretrained import load_backbone
 from .stock import add_vocabulary, head_modules, load_student_backbone
 
@@ -130,17 +131,17 @@ def merge_adapter(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBas
     settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
     saved = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     logger.info("First use of %s: merging it into %s.", folder.name, settings["backbone"])
-    added = range(0)
+    source, added = pinned_backbone(settings), range(0)
     if saved["model_type"] in MODELS:
         model_class = MODELS[saved["model_type"]]
         config = model_class.config_class.from_dict(saved)
-        encoder, tokenizer = load_backbone(settings["backbone"], model_class.encoder_class(config))
+        encoder, tokenizer = load_backbone(source, model_class.encoder_class(config))
         config.encoder_config = encoder.config
         model = model_class(config, encoder)
         digest = weights_digest(model.encoder)
         tokenizer = EmoTokenizer.from_backbone(tokenizer, settings["normalization"])
     else:
-        model, tokenizer = load_student_backbone(settings["backbone"], saved)
+        model, tokenizer = load_student_backbone(source, saved)
         digest = weights_digest(model, without=head_modules(model).values())
         tokenizer, added = add_vocabulary(model, tokenizer, settings["replacements"], settings["added_tokens"])
     if digest != settings["weights_digest"]:

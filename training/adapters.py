@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..checkpoints import lora
 from ..checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
 from ..checkpoints.locate import is_adapter, local_folder
+from ..checkpoints.pins import backbone_pins
 from ..errors import InputError
 from ..modeling_emo import EmoModel
 from .arguments import EmotionTrainingArguments
@@ -53,6 +54,8 @@ class RunAdapter:
                 self._settings["layers"] = max(earlier, self._layers)
         else:
             raise InputError("save_adapter needs a plain encoder, a starter or an adapter's folder to start from.")
+        if "tokenizer_digest" not in self._settings:
+            self._settings |= backbone_pins(self._settings["backbone"])
         self._settings["normalization"] = normalization
 
     def add_to(self, model: EmoModel) -> nn.Module:

@@ -13,6 +13,7 @@ import torch
 from transformers import PreTrainedModel, TokenizersBackend, Trainer, set_seed
 
 from ...checkpoints import lora
+from ...checkpoints.pins import backbone_pins
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
 from ...inference.backends.base import Tokens
@@ -59,6 +60,7 @@ def fit_student(
     settings = {
         "backbone": options.student,
         "weights_digest": lora.weights_digest(model, without=head_modules(model).values()),
+        **backbone_pins(options.student),
         "rank": options.lora_rank,
         "replacements": REPLACEMENTS,
         "added_tokens": _emoji(texts),

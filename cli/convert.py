@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+# An unfinished job that saved no model names was begun with these, and finishes with them.
+FIRST_SETTINGS = {"blend": 0.0, "surprise_handicap": 0.1}
+
 
 def add_method(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """The flags that choose how to convert."""
@@ -20,6 +23,10 @@ def add_method(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     text = "anchors (the default) uses a sentence encoder. lexical is the paper's. With --model, pass neither."
     group.add_argument("--method", choices=("anchors", "lexical"), help=text)
     group.add_argument("--encoder", help="For anchors: another sentence encoder.")
+    text = "With --model: the anchors' share of the result. 0 uses the model alone. Default: 0.5."
+    group.add_argument("--blend", type=float, help=text)
+    text = "What the anchors take off the cosine of surprise. Raise it where that is rare. Default: 0.04."
+    group.add_argument("--surprise-handicap", type=float, help=text)
     group.add_argument("--spacy-model", help="For lexical. Default: en_core_web_lg.")
     group.add_argument("--vectors", type=options.path, help="For lexical: a word2vec, GloVe or fastText file.")
     return group
@@ -29,8 +36,9 @@ def load_converter(args: argparse.Namespace, **more: Any) -> "EmotionConverter":
     """The `EmotionConverter` that those flags name. `more` are further arguments, or replace flags."""
     from ..conversion.converter import EmotionConverter
 
-    names = ("model", "encoder", "spacy_model", "vectors", "device", "precision")
-    return EmotionConverter(args.method, **{name: getattr(args, name) for name in names} | more)
+    names = ("model", "encoder", "blend", "surprise_handicap", "spacy_model", "vectors", "device", "precision")
+    given = {name: value for name in names if (value := getattr(args, name)) is not None}
+    return EmotionConverter(args.method, **given | more)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +57,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..conversion.converter import ConverterLabeller
     from ..conversion.sentiment import SentimentScale
+    from ..jobs.journal import is_same_job, saved_identity
+    from ..jobs.labellers import MODEL_NAMES
     from ..jobs.resuming import ModelChoice, open_labeller
     from .display import deliver
 
@@ -62,21 +72,25 @@ def run(args: argparse.Namespace) -> None:
                 with table.at(line):
                     scale.polarity(row.get(column))
 
-        def make(**model: str) -> ConverterLabeller:
-            converter = load_converter(args, emotions=args.emotions, language=args.language or "en", **model)
-            return ConverterLabeller(converter, column, scale)
+        def open_with(**settings: float) -> tuple[ConverterLabeller, ModelChoice, bool]:
+            def make(model: ModelChoice) -> ConverterLabeller:
+                chosen = {"model": model.name, "precision": model.precision} if args.model else {}
+                converter = load_converter(args, emotions=args.emotions, language=args.language, **settings | chosen)
+                return ConverterLabeller(converter, column, scale)
 
-        def with_model(model: ModelChoice) -> ConverterLabeller:
-            return make(model=model.name, precision=model.precision)
+            if args.model:
+                return open_labeller(args.output, job.facts, options.model_choice(args), make)
+            labeller = make(model := options.model_choice(args))
+            return labeller, model, is_same_job(job.identity(labeller), saved)
 
-        if args.model:
-            labeller, model, carries_on = open_labeller(args.output, job.facts, options.model_choice(args), with_model)
-            assert labeller.classifier
+        saved = args.output and saved_identity(args.output)
+        if not args.model:
+            _check_english(args, job.sample, may_stop=not saved)
+        earlier = open_with(**FIRST_SETTINGS) if saved and MODEL_NAMES not in saved else None
+        labeller, model, carries_on = earlier if earlier and earlier[2] else open_with()
+        if labeller.classifier:
             options.announce(model.name, labeller.classifier)
             options.check_language(args, labeller.classifier, job.sample, not carries_on)
-        else:
-            _check_english(args, job.sample)
-            labeller = make()
         message = (
             "Converting %s texts with the %s method, and the sentiment in column %r. The result is model-labelled."
         )
@@ -84,13 +98,12 @@ def run(args: argparse.Namespace) -> None:
         deliver(job, labeller)
 
 
-def _check_english(args: argparse.Namespace, texts: list[str]) -> None:
+def _check_english(args: argparse.Namespace, texts: list[str], may_stop: bool) -> None:
     """With no word on the language or the encoder, both methods assume English."""
     from ..inference.languages import LanguageCheck
-    from ..jobs.journal import saved_identity
 
     if not (args.language or args.encoder or args.spacy_model or args.vectors):
-        stops = not (args.any_language or (args.output and saved_identity(args.output)))
+        stops = may_stop and not args.any_language
         LanguageCheck("The default encoder", "Name their language, as in --language es.", stops).add(texts)
 
 

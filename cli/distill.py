@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from ..corpora.tables.reading import ReadOptions, read_table
     from ..hardware import keep_freed_memory
     from ..hub_cards.export import check_folder
+    from ..jobs.journal import saved_identity
     from ..training.data import table_texts
     from ..training.distillation.run import distill
     from ..training.distillation.texts import read_more_texts, semeval_languages
@@ -51,6 +52,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         with options.open_input(args) as (table, _):
             texts = table_texts(table, args.text_column)
+        options.check_language(
+            args, teacher, texts[:: len(texts) // 1000 + 1], not saved_identity(args.output.resolve())
+        )
     for name in ("validation", "test"):
         if file := getattr(args, f"{name}_file"):
             table = read_table(file, ReadOptions(args.text_column))

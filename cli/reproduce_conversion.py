@@ -29,12 +29,12 @@ def run(args: argparse.Namespace) -> None:
 
     names = args.datasets or [name for name in CORPORA if args.data_dir or name != "isear"]
     corpora = {name: benchmark.paper_corpus(name, args.data_dir) for name in names}
-    converter = load_converter(args)
+    converter = load_converter(args, language="en")
     results = {name: benchmark.measure(converter, corpus) for name, corpus in corpora.items()}
     independent = {}
     # The lexical method's words are English. Any other method is tried in all three languages.
     for language in ("en", "es", "ar")[: 1 if args.method == "lexical" else 3] if "semeval" in names else ():
-        if language == "es" and converter.method_name == "anchors":
+        if language == "es" and converter.method_name != "lexical":
             converter = load_converter(args, language=language)
         corpus = benchmark.semeval_corpus(args.data_dir, language, independent=True)
         independent[language] = benchmark.measure(converter, corpus)

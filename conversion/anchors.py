@@ -1,22 +1,24 @@
 """The default method: a sentence encoder against anchor sentences. It is trained on no emotion label."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 
 from ..checkpoints.lora import weights_digest
 from ..checkpoints.pretrained import load_backbone
+from ..inference.backends.base import Tokens
 from ..inference.backends.batching import in_input_order, length_batches
 from ..inference.backends.pytorch import batch_tokens, cast_weights, choose_runtime, to_device
+from ..prompts import empty_prompt
 from ..tokenization_emo import EmoTokenizer
+from ..windows import Windows
 from .taxonomy import Emotion
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEMPLATES = ("I feel {}", "That made me so {}", "{}")
-WINDOW = 126  # tokens
+WINDOW = 128  # tokens, with the special ones
 TEMPERATURE = 0.1
 
 
@@ -28,6 +30,7 @@ class AnchorMethod:
         self._encoder, tokenizer = load_backbone(encoder)
         cast_weights(self._encoder.to(self.device).eval(), self.precision)
         self._tokenizer = EmoTokenizer.from_backbone(tokenizer, "plain")
+        self._frame = empty_prompt(self._tokenizer.encode_verbatim("a"), self._tokenizer.pad_token_id)
         anchors = [
             [form.format(word) for word in emotion.feelings or emotion.words for form in TEMPLATES] + emotion.examples
             for emotion in emotions
@@ -45,28 +48,20 @@ class AnchorMethod:
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """The mean of each text's token states, at unit length. A long text is read whole, in windows."""
-        windows, owners = [], []
-        for at, ids in enumerate(self._tokenizer(texts, return_attention_mask=False)["input_ids"]):
-            first, *body, last = ids
-            for start in range(0, len(body) or 1, WINDOW):
-                windows.append([first, *body[start : start + WINDOW], last])
-                owners.append(at)
-
-        lengths = np.array([len(window) for window in windows])
+        tokens = Tokens.encode(texts, "plain", self._tokenizer.backend_tokenizer)
+        windows = Windows(*tokens, self._frame, WINDOW, self._tokenizer.pad_token_id, np)
 
         @torch.inference_mode()
         def summed_states(batch: np.ndarray) -> torch.Tensor:
-            mask = np.arange(lengths[batch[0]]) < lengths[batch, None]
-            ids = np.full(mask.shape, self._tokenizer.pad_token_id)
-            ids[mask] = [token for at in batch for token in windows[at]]
-            inputs = to_device({"input_ids": ids, "attention_mask": mask.astype(int)}, self.device)
-            return (self._encoder(**inputs).last_hidden_state.float() * inputs["attention_mask"][..., None]).sum(1)
+            inputs = to_device(windows.inputs(batch), self.device)
+            states = self._encoder(inputs["input_ids"], attention_mask=inputs["attention_mask"]).last_hidden_state
+            return (states.float() * inputs["attention_mask"][..., None]).sum(1)
 
-        batches = length_batches(lengths, batch_tokens(self.device))
+        batches = length_batches(windows.widths, batch_tokens(self.device))
         sums = in_input_order(torch.cat(list(map(summed_states, batches))).cpu().numpy(), batches)
-        return _unit(np.add.reduceat(sums, np.unique(owners, return_index=True)[1]))
+        return _unit(np.add.reduceat(sums, np.unique(windows.rows, return_index=True)[1]))
 
-    def identity(self) -> list[Any]:
+    def identity(self) -> list[object]:
         """What decides the scores."""
         return [weights_digest(self._encoder), TEMPERATURE, TEMPLATES]
 

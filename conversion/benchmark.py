@@ -10,6 +10,7 @@ from ..analysis import metrics
 from ..corpora.benchmarks.semeval import load_semeval, load_valence
 from ..corpora.benchmarks.single_label import load_isear, load_tec
 from ..prompts import EMOTIONS
+from .converter import EmotionConverter
 from .supervised import TO_EKMAN
 from .taxonomy import ekman
 
@@ -25,7 +26,9 @@ class Corpus(NamedTuple):
     polarities: np.ndarray
 
 
-def ekman_corpus(texts: Sequence[str], labels: Sequence[Sequence[str]], polarities: Any = None) -> Corpus:
+def ekman_corpus(
+    texts: Sequence[str], labels: Sequence[Sequence[str]], polarities: Sequence[int] | None = None
+) -> Corpus:
     """Map labels by Table 2. Without `polarities`, derive them as the paper does; a tie between them is neutral."""
     gold = np.array([[name in {TO_EKMAN.get(label, label) for label in row} for name in LABELS] for row in labels])
     kept = np.flatnonzero(gold.any(1)).tolist()
@@ -76,7 +79,7 @@ def score(decisions: np.ndarray, gold: np.ndarray) -> dict[str, Any]:
     }
 
 
-def measure(converter: Any, corpus: Corpus) -> dict[str, Any]:
+def measure(converter: EmotionConverter, corpus: Corpus) -> dict[str, Any]:
     """`score` without the sentiment, with it, and for the baseline."""
     logits = converter.logits(corpus.texts)
     return {

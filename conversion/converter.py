@@ -2,20 +2,39 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from ..corpora.tables.table import Row
 from ..errors import InputError
 from ..inference.backends.batching import map_distinct
+from ..inference.classifier import EmotionClassifier
+from ..inference.languages import has_english_encoder
 from ..inference.predictions import Prediction, Predictions
 from ..inference.texts import as_texts
 from ..jobs.labellers import BACK_END, Labeller
 from .sentiment import SentimentScale
+from .supervised import SupervisedMethod
 from .taxonomy import ekman, read_emotions
+
+if TYPE_CHECKING:
+    from .anchors import AnchorMethod
+
+
+DEFAULT_BLEND = 0.5
+
+
+class Method(Protocol):
+    """A way to score texts, whatever their sentiment."""
+
+    def logits(self, texts: list[str]) -> np.ndarray:
+        """[texts, emotions], NaN where the method abstains."""
+
+    def identity(self) -> list[object]:
+        """All that decides the logits."""
 
 
 class EmotionConverter:
@@ -28,8 +47,10 @@ class EmotionConverter:
         method: "anchors" (the default: a sentence encoder) or "lexical" (the paper's, an extra).
         model: In place of a method, a trained checkpoint, which makes the conversion supervised.
         emotions: A table of emotions, polarities and words, in place of Ekman's six.
-        language: Of the texts. For "anchors", any but "en" picks a multilingual encoder.
-        encoder: For "anchors", another sentence encoder that pools by the mean.
+        language: Of the texts. Any but "en" picks a multilingual encoder. Default: "en", or all that `model` reads.
+        encoder: For the anchors, another sentence encoder that pools by the mean.
+        blend: With a `model`, the anchors' share of the result. 0 uses the model alone.
+        surprise_handicap: What the anchors take off the cosine of Ekman's surprise. Raise it where that is rare.
         spacy_model: For "lexical". Default: en_core_web_lg.
         vectors: For "lexical", a word2vec, GloVe or fastText file in place of spaCy's vectors.
     """
@@ -40,8 +61,10 @@ class EmotionConverter:
         *,
         model: str | Path | None = None,
         emotions: str | Path | None = None,
-        language: str = "en",
+        language: str | None = None,
         encoder: str | None = None,
+        blend: float = DEFAULT_BLEND,
+        surprise_handicap: float | None = None,
         spacy_model: str | None = None,
         vectors: str | Path | None = None,
         device: str | None = None,
@@ -50,17 +73,28 @@ class EmotionConverter:
         if method not in (None, "anchors", "lexical") or (method and model):
             raise InputError("Choose the method anchors or lexical, or else a model.")
         self.method_name = "supervised" if model else method or "anchors"
-        if (encoder and self.method_name != "anchors") or ((spacy_model or vectors) and method != "lexical"):
+        if (encoder and method == "lexical") or ((spacy_model or vectors) and method != "lexical"):
             raise InputError("encoder is for the method anchors, and spacy_model and vectors are for lexical.")
         self.emotions = ekman() if emotions is None else read_emotions(emotions)
+        if not 0 <= blend <= 1:
+            raise InputError(f"blend is {blend}, and must lie between 0 and 1.")
+        if surprise_handicap is not None:
+            self.emotions = [replace(one, handicap=surprise_handicap) if one.handicap else one for one in self.emotions]
         self.labels = [emotion.name for emotion in self.emotions]
-        is_english = language.lower().replace("_", "-").partition("-")[0] in ("en", "eng", "english")
-        self.method: Any
-        if model:
-            from ..inference.classifier import EmotionClassifier
-            from .supervised import SupervisedMethod
+        is_english = (language or "en").lower().replace("_", "-").partition("-")[0] in ("en", "eng", "english")
 
-            self.method = SupervisedMethod(self.emotions, EmotionClassifier.from_pretrained(model, device, precision))
+        def anchor_method(is_english: bool, precision: str) -> "AnchorMethod":
+            from .anchors import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, AnchorMethod
+
+            name = encoder or (ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER)
+            return AnchorMethod(self.emotions, name, device, precision)
+
+        self.method: Method
+        if model:
+            classifier = EmotionClassifier.from_pretrained(model, device, precision)
+            is_english = is_english if language else has_english_encoder(classifier.settings.record)
+            anchors = anchor_method(is_english, precision.replace("int8", "auto")) if blend else None
+            self.method = SupervisedMethod(self.emotions, classifier, anchors, blend)
         elif method == "lexical":
             from .lexical import LexicalMethod
 
@@ -70,10 +104,7 @@ class EmotionConverter:
                 )
             self.method = LexicalMethod(self.emotions, spacy_model, Path(vectors) if vectors else None)
         else:
-            from .anchors import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, AnchorMethod
-
-            encoder = encoder or (ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER)
-            self.method = AnchorMethod(self.emotions, encoder, device, precision)
+            self.method = anchor_method(is_english, precision)
 
     def convert(self, texts: Any, sentiments: Any = None, scale: str | None = None) -> Prediction | Predictions:
         """Convert a string, or a list, Series or `datasets` column of them.

@@ -69,7 +69,7 @@ class LexicalMethod:
                 result[at] = sum(np.mean(group, axis=0) for group in groups)
         return result
 
-    def identity(self) -> list[Any]:
+    def identity(self) -> list[object]:
         """What decides the scores."""
         size = self._vectors_file and self._vectors_file.stat().st_size
         return [

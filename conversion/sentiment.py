@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from ..corpora.tables.columns import is_blank, listing, simplify
 from ..errors import InputError
@@ -39,7 +38,7 @@ class SentimentScale:
         elif not self._ends or self._ends[0] == self._ends[1]:
             raise InputError(f"Cannot read the sentiment scale {spec!r}. {_ASK}")
 
-    def polarity(self, value: Any) -> int:
+    def polarity(self, value: object) -> int:
         """+1, -1 or 0."""
         if is_blank(value):
             return 0
@@ -57,7 +56,7 @@ class SentimentScale:
             key = (key - (low + high) / 2) * (high - low)
         return (key > 0) - (key < 0)
 
-    def check(self, values: Iterable[Any]) -> None:
+    def check(self, values: Iterable[object]) -> None:
         """Without a stated scale, refuse numbers unless they show that they are centred on zero."""
         if self.spec is not None:
             return
@@ -71,7 +70,7 @@ class SentimentScale:
             raise InputError(f"The sentiments are {found}, which can be coded in more than one way. {_ASK}")
 
 
-def _key(value: Any) -> str | float:
+def _key(value: object) -> str | float:
     """A number, also from "4 stars", "4/5" or SemEval's "-2: moderately negative ...", or else a plain word."""
     text = str(value).strip().removeprefix("'").replace("−", "-").casefold()
     if number := re.fullmatch(rf"({_NUMBER}(?:e[+-]?\d+)?)\s*(?::.*|stars?|(?:/|out of).*)?", text.replace(",", ".")):

@@ -1,7 +1,7 @@
 """A trained checkpoint as a method of conversion."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,25 +9,38 @@ from ..inference.classifier import EmotionClassifier
 from ..jobs.labellers import ClassifierLabeller
 from .taxonomy import Emotion
 
+if TYPE_CHECKING:
+    from .anchors import AnchorMethod
+
 # The paper's Table 2, for SemEval's labels, and other names of Ekman's emotions.
 TO_EKMAN = dict.fromkeys(("anticipation", "love", "optimism", "trust", "happiness", "happy"), "joy")
 TO_EKMAN["pessimism"] = "sadness"
 
 
 class SupervisedMethod:
-    """Each emotion takes the checkpoint's label of that name, else those that map to it, else is a new word."""
+    """Each emotion takes the checkpoint's label of that name, else those that map to it, else is a new word.
 
-    def __init__(self, emotions: Sequence[Emotion], classifier: EmotionClassifier) -> None:
+    With `anchors`, the result is a weighted mean of both methods' logits, of which theirs has the share `blend`.
+    """
+
+    def __init__(
+        self, emotions: Sequence[Emotion], classifier: EmotionClassifier, anchors: "AnchorMethod | None", blend: float
+    ) -> None:
         members = {}
         for name in (emotion.name for emotion in emotions):
             mapped = [label for label in classifier.labels if TO_EKMAN.get(label) == name]
             members[name] = [name] if name in classifier.labels or not mapped else mapped
-        self.labeller = ClassifierLabeller(classifier, members)
+        self.labeller, self._anchors, self._blend = ClassifierLabeller(classifier, members), anchors, blend
 
     def logits(self, texts: list[str]) -> np.ndarray:
-        """[texts, emotions]: log-probabilities."""
-        return np.log(np.maximum(self.labeller.score(list(texts), [])[0], 1e-12))
+        """[texts, emotions]: the model's log-probabilities, blended with the anchors' logits."""
+        logits = np.log(np.maximum(self.labeller.score(list(texts), [])[0], 1e-12))
+        if self._anchors is None:
+            return logits
+        # Where the anchors abstain, the model decides alone.
+        return (1 - self._blend) * logits + self._blend * np.nan_to_num(self._anchors.logits(texts))
 
-    def identity(self) -> list[Any]:
+    def identity(self) -> list[object]:
         """What decides the scores."""
-        return [self.labeller.fingerprint, self.labeller.chosen]
+        blended = [self._blend, self._anchors.identity()] if self._anchors else []
+        return [self.labeller.fingerprint, self.labeller.chosen, *blended]

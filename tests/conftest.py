@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,6 +26,10 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 os.environ["HF_DATASETS_DISABLE_PROGRESS_BARS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Each tiny model is compiled on first use, and must not stay in the user's cache.
+_ASSETS = tempfile.TemporaryDirectory(prefix="demux-memo-tests-")
+os.environ["HF_ASSETS_CACHE"] = _ASSETS.name
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set DEMUX_MEMO_DATA to a folder with the benchmark data")
 

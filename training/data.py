@@ -10,6 +10,7 @@ import numpy as np
 
 from ..corpora.benchmarks.catalog import Benchmark, load_benchmark, unlabelled
 from ..corpora.benchmarks.credits import CREDITS
+from ..corpora.hub_datasets import load_hub_dataset
 from ..corpora.labels import LABEL_NAMES, LabelledTexts, from_dataset, labelled_texts
 from ..corpora.overlap import text_key, unseen
 from ..corpora.partial_labels import with_labels
@@ -104,7 +105,7 @@ def apart_from(train: LabelledTexts, *scored: LabelledTexts | None) -> LabelledT
     return train
 
 
-def table_texts(table: Table, column: str | None) -> list[str]:
+def table_texts(table: Table, column: str | list[str] | None) -> list[str]:
     """A table's texts, without the empty ones."""
     column = table.text_column(column)
     return list(filter(None, as_texts(row.get(column) for _, row in table.rows())))
@@ -113,7 +114,7 @@ def table_texts(table: Table, column: str | None) -> list[str]:
 def _load_from_hub(options: DataOptions) -> datasets.DatasetDict:
     advice = f"Name a Hub id or one of {DATA_SETS}, or pass --train_file."
     with explaining(f"Could not load the data set {options.dataset}", advice):
-        return datasets.load_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
+        return load_hub_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
 
 
 def _read(source: Source, split: str, options: DataOptions, names: list[str] | None, neutral: bool) -> LabelledTexts:
@@ -125,7 +126,9 @@ def _read(source: Source, split: str, options: DataOptions, names: list[str] | N
         if neutral:
             return unlabelled(table_texts(table_of(f"the {split} split", source.to_list()), options.text_column))
         return from_dataset(source, f"the {split} split", names=names, **columns)
-    reading = ReadOptions(options.text_column, None, options.encoding, options.sheet, not options.no_header)
+    reading = ReadOptions(
+        options.text_column, None, options.encoding, options.sheet, not options.no_header, options.records
+    )
     table = read_table(source, reading)
     if neutral:
         return unlabelled(table_texts(table, options.text_column))

@@ -47,7 +47,8 @@ class DataOptions:
     labels: list[str] | None = option(None, "All the labels, in order. Default: those in the training rows.")
     blanks: str | None = option(None, "What a blank means. Default: as the file shows.", "none", "unchecked")
     encoding: str | None = option(None, "The files' encoding. Default: detected.")
-    sheet: str | None = option(None, "The sheet of an XLSX file. Default: the one with a text column.")
+    sheet: str | None = option(None, "The sheet of a workbook. Default: the obvious one.")
+    records: str | None = option(None, "The dotted path to the records inside each JSON value.")
     no_header: bool = option(False, "The files have no header row. Columns are then column_1, column_2, ...")
     min_confidence: float = option(
         0.0, "From the output of convert or predict, keep rows whose top score is this high."

@@ -6,6 +6,7 @@ from pathlib import Path
 import datasets
 
 from ...errors import InputError, explaining
+from ..hub_datasets import load_hub_dataset
 from .building import locate
 
 HUB_ID = "brighter-dataset/BRIGHTER-emotion-categories"
@@ -30,7 +31,7 @@ def load_brighter(language: str = "eng", data_dir: str | Path | None = None) -> 
         raise InputError(f"BRIGHTER has no language {language!r}. Choose from: {', '.join(LANGUAGES)}.")
     if data_dir is None:
         with explaining("Could not load BRIGHTER", "Pass a folder with its CSV files as --data_dir."):
-            found = datasets.load_dataset(HUB_ID, code)
+            found = load_hub_dataset(HUB_ID, code)
         splits = {split: found[part].to_list() for split, part in SPLITS.items() if part in found}
     else:
         root = locate(data_dir, "BRIGHTER", None)

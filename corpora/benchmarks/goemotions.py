@@ -7,6 +7,7 @@ from typing import Any
 import datasets
 
 from ...errors import InputError, explaining
+from ..hub_datasets import load_hub_dataset
 from ..tables.reading import ReadOptions, read_table
 from .building import build, find_file, locate
 
@@ -46,4 +47,4 @@ def load_goemotions(data_dir: str | Path | None = None) -> datasets.DatasetDict:
     if data_dir is not None:
         return build(GoEmotions, ROWS, data_dir=str(data_dir))
     with explaining("Could not load GoEmotions", "Pass a folder with train.tsv, dev.tsv and test.tsv as --data_dir."):
-        return datasets.load_dataset(HUB_ID, "simplified")
+        return load_hub_dataset(HUB_ID, "simplified")

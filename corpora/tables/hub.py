@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import datasets
 
 from ...errors import explaining
+from ..hub_datasets import load_hub_dataset
 from .options import ReadOptions
 from .questions import Question
 from .table import NumberedRow, Table
@@ -13,10 +14,9 @@ from .table import NumberedRow, Table
 def read_dataset(name: str, options: ReadOptions) -> Table:
     """One split of a data set, by its Hub id or its local folder. Each pass over the rows streams them anew."""
     problem = f"Could not read the data set {name}", "Check its name, its --config and your connection."
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # it would report the data set's name to a counting service
     with explaining(*problem):
         try:
-            splits = datasets.load_dataset(name, options.config, streaming=True)
+            splits = load_hub_dataset(name, options.config, streaming=True)
         except ValueError:
             configs = datasets.get_dataset_config_names(name)
             if options.config in configs or (options.config is None and len(configs) < 2):

@@ -76,13 +76,24 @@ def test_other_emotions_and_languages(tmp_path):
 
 
 def test_a_checkpoint_restricted_by_sentiment(cli, checkpoint):
-    rows = jsonl(cli("convert", "-i", EXAMPLE, "--model", checkpoint).out)
+    rows = jsonl(cli("convert", "-i", EXAMPLE, "--model", checkpoint, "--blend", 0).out)
     assert all(
         (row["predicted"][0] in ("joy", "surprise")) == (row["sentiment"] == "positive")
         for row in rows
         if row["labels"]
     )
     assert [row["predicted"] for row in rows[1:4]] == [["anger"], ["sadness"], ["fear"]]
+
+
+def test_a_blend_lies_between_the_model_and_the_anchors(checkpoint):
+    def centred(**options):
+        logits = EmotionConverter(language="en", precision="fp32", **options).logits(TEXTS[:5])
+        return logits - logits.mean(1, keepdims=True)
+
+    expected = 0.75 * centred(model=checkpoint, blend=0) + 0.25 * centred()
+    np.testing.assert_allclose(centred(model=checkpoint, blend=0.25), expected, atol=1e-4)
+    with pytest.raises(InputError, match="between 0 and 1"):
+        EmotionConverter(model=checkpoint, blend=2)
 
 
 def test_converted_data_trains_a_model(cli, backbone, tmp_path):

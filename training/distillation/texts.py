@@ -20,7 +20,11 @@ EMOJI += "😔😞😢😭💔😩😫😤😠😡🤬😱😨😰😬😳😮�
 
 
 def read_more_texts(
-    descriptions: Sequence[str], languages: Sequence[str], data_dir: str | None, column: str | None, seed: int
+    descriptions: Sequence[str],
+    languages: Sequence[str],
+    data_dir: str | None,
+    column: str | list[str] | None,
+    seed: int,
 ) -> tuple[list[str], list[str]]:
     """The texts of files and of data sets' training splits, and what a card calls their sources.
 
@@ -28,7 +32,11 @@ def read_more_texts(
     """
     texts, names = [], []
     for name, flags in map(name_and_flags, descriptions):
-        defaults = ["--text_column", column] if column and name not in CREDITS else []
+        defaults = (
+            ["--text_column", ",".join([column] if isinstance(column, str) else column)]
+            if column and name not in CREDITS
+            else []
+        )
         defaults += ["--language", *semeval_languages(languages)] if name == "semeval" else []
         source, _ = load_source(name, [*defaults, *flags], data_dir, seed, hold_out=False, texts_only=True)
         own = source.train.texts

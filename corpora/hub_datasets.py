@@ -1,0 +1,12 @@
+"""Loading a data set from the Hub."""
+
+from typing import Any
+from unittest.mock import patch
+
+import datasets
+
+
+def load_hub_dataset(name: str, config: str | None = None, **options: Any) -> Any:
+    """`datasets.load_dataset`, without its report of the data set's name to a download counter."""
+    with patch.object(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False):
+        return datasets.load_dataset(name, config, **options)

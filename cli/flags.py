@@ -15,12 +15,13 @@ class Parser(argparse.ArgumentParser):
     """Takes each flag as `--data-dir` or `--data_dir`, and reads `@FILE`. Its subcommands' parsers do the same."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"allow_abbrev": False})
+        super().__init__(**settings, allow_abbrev=False)
 
     def parse_known_args(self, args: Sequence[str], namespace: Any = None) -> Any:  # type: ignore[override]
         if any(action.nargs == argparse.PARSER for action in self._actions):
             return super().parse_known_args(args, namespace)  # the subcommand's parser knows the flags
-        spellings, value_flags = {}, set()
+        spellings: dict[str, str] = {}
+        value_flags: set[str] = set()
         for action in self._actions:
             for flag in action.option_strings:
                 both = {flag, flag.replace("_", "-"), flag[:2] + flag[2:].replace("-", "_")}

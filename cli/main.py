@@ -9,6 +9,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import InputError
+from ..interrupts import is_interrupt
 from .display import CONTROL
 from .flags import Parser
 
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (Exception, KeyboardInterrupt) as error:
         notes = getattr(error, "__notes__", [])
-        if _is_interrupt(error):
+        if is_interrupt(error):
             print(_escaped(" ".join(["Interrupted.", *notes])), file=sys.stderr)
             return 130
         if not isinstance(error, InputError | OSError):
@@ -35,11 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(_escaped("\n".join([f"error: {error}", *notes])), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     return 0
-
-
-def _is_interrupt(error: BaseException | None) -> bool:
-    """Libraries wrap a Ctrl-C that comes during an import or a callback in errors of their own."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__))
 
 
 def _escaped(message: str) -> str:

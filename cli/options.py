@@ -1,13 +1,14 @@
 """The flags that several commands share, and what they open."""
 
 import argparse
+import io
 import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..corpora.tables.formats import COMPRESSIONS, FORMATS
 from ..corpora.tables.pipes import read_pipe
@@ -114,7 +115,7 @@ def open_input(args: argparse.Namespace, live: bool = False) -> Iterator[tuple[T
         from ..jobs.stream import GatheringPipe
 
         with ExitStack() as stack:
-            pipe = sys.stdin.buffer if is_stdin else stack.enter_context(source.open("rb"))
+            pipe = cast(io.BufferedIOBase, sys.stdin.buffer if is_stdin else stack.enter_context(source.open("rb")))
             # A file behind `<` is all there, so it is checked whole before any row is labelled.
             yield stack.enter_context(read_pipe(GatheringPipe(pipe), options, live and not pipe.seekable())), None
 

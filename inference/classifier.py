@@ -158,7 +158,7 @@ class EmotionClassifier:
         thresholds: ThresholdSpec | None = None,
         prefix: str = "",
     ) -> "pd.DataFrame": ...
-    def predict(
+    def predict(  # type: ignore[misc]
         self,
         texts: Any,
         labels_or_column: Any = None,

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..corpora.tables.columns import listing
-from ..corpora.tables.table import Row, Table
+from ..corpora.tables.table import Question, Row, Table
 from ..errors import InputError
 from .predictions import Predictions
+from .texts import as_texts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,14 +22,17 @@ def is_frame(value: object) -> bool:
 def frame_texts(frame: "pd.DataFrame", column: str | Sequence[str] | None) -> Iterable[object]:
     """The texts of a column, a dotted path or several columns, which are found as in a file."""
     if isinstance(column, Hashable) and column in frame.columns:
-        return frame[column]
+        return as_texts(frame[column])
     names = [str(name) for name in frame.columns]
 
     def rows() -> Iterator[tuple[int, Row]]:
         return enumerate((dict(zip(names, cells, strict=True)) for cells in frame.itertuples(False, None)), 1)
 
     table = Table("The DataFrame", names, rows)
-    key = table.text_column(column)
+    try:
+        key = table.text_column(column)
+    except Question as asked:  # its own words name a flag
+        raise InputError(f"{asked.question} Pass one of these as the column: {listing(asked.choices)}.") from None
     return [row.get(key) for _, row in table.rows()]
 
 

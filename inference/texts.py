@@ -39,4 +39,4 @@ def _as_text(value: Any) -> str | None:
         return str(value) if value == value else None  # NaN and NaT differ from themselves
     if type(value).__name__ == "NAType":  # pandas.NA, without the import
         return None
-    raise InputError(f"A text must be a string, not a {type(value).__name__}. Pass one column of texts.")
+    raise InputError(f"A text must be a string, not of type {type(value).__name__}. Pass one column of texts.")

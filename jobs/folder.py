@@ -6,7 +6,6 @@ import os
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..corpora.tables.reading import ReadOptions, read_table
 from ..errors import InputError
 from ..inference.labels import LabelSpec, ThresholdSpec
 from ..inference.languages import SAMPLE_TEXTS
+from ..interrupts import ignoring, is_interrupt
 from .file import Job, check_output, file_stamp, row_text
 from .journal import PROGRESS, open_journal, unfinished_folder
 from .labellers import ClassifierLabeller
@@ -59,6 +59,8 @@ class FileLabeller:
             Job(table, column, Path(task["target"]), source, True, self.prefix, self.escape_formulas).run(self.labeller)
             Path(task["receipt"]).touch()
         except Exception as error:
+            if is_interrupt(error):
+                raise
             reason = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
             return {"source": str(source), "error": reason or repr(error), "backend": ""}
         return {"source": str(source), "error": "", "backend": self.labeller.classifier.backend}
@@ -127,7 +129,7 @@ def _sample_texts(paths: list[Path], reading: ReadOptions) -> Iterator[str | Non
     draw = random.Random(0)
     drawn = Counter(draw.choices(paths, [path.stat().st_size + 1 for path in paths], k=SAMPLE_FILES))
     for path, count in drawn.items():
-        with suppress(Exception):  # the file's own job reports it
+        with ignoring(Exception):  # the file's own job reports it
             table = read_table(path, reading)
             column = table.text_column(reading.text_column)
             texts = [row_text(table, line, row, column) for line, row in islice(table.rows(), SAMPLE_ROWS)]
@@ -157,7 +159,7 @@ def _targets(source: Path, output: Path, output_format: str | None) -> dict[Path
     for path in _files_under(source):
         relative = path.relative_to(source)
         if path.is_file() and not any(part.startswith((".", "_", "~$")) for part in relative.parts):
-            with suppress(InputError):
+            with ignoring(InputError):
                 targets[path] = output / relative.with_name(output_name(path, output_format))
         if path not in targets:
             others.append(str(relative))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import ray.data
 
@@ -64,7 +65,7 @@ def _run(runner: RayRunner, files: FileLabeller, tasks: list[Task]) -> Iterator[
         files = replace(files, model=replace(files.model, device="cuda"))  # Ray shows each worker only its own GPU
     for task in tasks:
         _tries_file(task).unlink(missing_ok=True)
-    local = {} if runner.address else {"include_dashboard": False, "object_store_memory": 100_000_000}
+    local: dict[str, Any] = {} if runner.address else {"include_dashboard": False, "object_store_memory": 100_000_000}
     with explaining("Could not start Ray", "Check --ray-address."):
         ray.init(runner.address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
     context = ray.data.DataContext.get_current()

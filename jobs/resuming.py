@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..checkpoints.locate import Checkpoint, is_adapter, local_folder, read_conf
 from ..errors import InputError
 from ..inference.backends.select import open_torch
 from ..inference.classifier import EmotionClassifier
+from ..interrupts import ignoring
 from .journal import LOST_MODEL_ADVICE, is_same_job, saved_identity, unfinished_folder
 from .labellers import BACK_END, MODEL, MODEL_NAMES, Identity, Labeller
 
@@ -70,11 +70,11 @@ def open_labeller(
     saved = saved_identity(output) if output else None
     if not output or not saved:
         return opened(asked)
-    with suppress(InputError):  # a starter may be gone
+    with ignoring(InputError):  # a starter may be gone
         # The usual case needs no search. Release 0.3 saved no names, and its jobs should not wait for a new model.
         if MODEL_NAMES in saved and opened(asked).carries_on:
             return opened(asked)
-    with suppress(InputError):  # such as labels that only the asked model has
+    with ignoring(InputError):  # such as labels that only the asked model has
         if (earlier := find_model(saved, asked)) and opened(earlier).carries_on:
             message = "Finishing the job with the model that it began with, in %s. To start again, delete %s."
             logger.warning(message, earlier.name, unfinished_folder(output))
@@ -93,7 +93,7 @@ def find_model(saved: Identity, asked: ModelChoice) -> ModelChoice | None:
     precisions = ["int8"] if BACK_END in saved else ["bf16", "fp32", "fp16"]
     precisions = [one for one in precisions if asked.precision in ("auto", one)]
     for folder in _candidates(saved, asked):
-        with suppress(InputError, OSError):  # a damaged folder
+        with ignoring(InputError, OSError):  # a damaged folder
             checkpoint = Checkpoint(folder)
             for precision in precisions:
                 is_compiled = precision == "int8"
@@ -125,6 +125,6 @@ def _newest_first(root: Path) -> list[Path]:
 
 
 def _backbone(folder: Path) -> str | None:
-    with suppress(InputError):
+    with ignoring(InputError):
         return read_config(folder).get("training_record", {}).get("base_model")
     return None

@@ -149,6 +149,12 @@ def test_only_the_model_and_never_the_disk_sends_a_job_to_torch(checkpoint, cach
         EmotionClassifier.from_pretrained(checkpoint, "cpu", "int8" if isinstance(error, RuntimeError) else "auto")
 
 
+def test_a_ctrl_c_that_tracing_wraps_ends_the_command(cli, checkpoint, cache, monkeypatch):
+    (error := RuntimeError("export failed")).__cause__ = KeyboardInterrupt()
+    monkeypatch.setattr("torch.onnx.export", Mock(side_effect=error))
+    assert not cli("predict", "--device", "cpu", "-m", checkpoint, "fine", status=130).out
+
+
 @pytest.mark.parametrize(("precision", "backend"), [("auto", "OpenVINO"), ("bf16", "torch")])
 def test_a_job_resumes_on_its_back_end(cli, checkpoint, cache, many, tmp_path, monkeypatch, precision, backend):
     job = ("predict", "-m", checkpoint, "--device", "cpu", "-i", many, "-o")

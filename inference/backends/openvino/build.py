@@ -13,6 +13,7 @@ import torch
 from tqdm import tqdm
 
 from ....checkpoints.locate import Checkpoint
+from ....interrupts import is_interrupt
 from ....prompts import Prompt
 from ...agreement import agreement
 from ..base import Backend, Inputs, Tokens
@@ -90,9 +91,9 @@ def _trace(exact: TorchBackend, path: Path, texts: list[str]) -> tuple[ov.Model,
         graph = core().read_model(path)
         full = _Trial(exact, graph, "f32")
         scores = _scores(full, texts)
-    except (OSError, MemoryError):  # the machine's fault, which must not change the back end
-        raise
     except Exception as error:
+        if isinstance(error, OSError | MemoryError | ImportError) or is_interrupt(error):
+            raise  # not the model's fault, so it must not change the back end
         raise CannotCompileError(f"The model could not be compiled ({' '.join(str(error).split())[-200:]}).") from error
     if not np.allclose(scores, _scores(exact, texts), atol=1e-4):
         raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")

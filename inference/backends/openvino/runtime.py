@@ -1,33 +1,16 @@
 """OpenVINO, imported so that it sends nothing anywhere, and set up for this process's share of the CPU."""
 
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
 
+from ....interrupts import deferring_ctrl_c
+
 BATCH_TOKENS = 512
 _CONVERTER = "openvino.tools.ovc"
-
-
-@contextmanager
-def _deferring_ctrl_c() -> Iterator[None]:
-    """OpenVINO's extension modules turn Ctrl-C into an ImportError, which the package then ignores."""
-    handler, pressed = signal.getsignal(signal.SIGINT), []
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if pressed:
-            handler(*pressed[0])
 
 
 def _import_without_converter() -> None:
@@ -48,7 +31,7 @@ def _import_without_converter() -> None:
 
 
 if "openvino" not in sys.modules:
-    with _deferring_ctrl_c():
+    with deferring_ctrl_c():  # its extension modules turn Ctrl-C into an ImportError, which it then ignores
         _import_without_converter()
 
 import openvino as ov  # noqa: E402

@@ -1,0 +1,39 @@
+"""Keeping Ctrl-C from being lost, since libraries wrap one that comes during an import in errors of their own."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether the error is a Ctrl-C, or came from one."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or is_interrupt(error.__cause__ or error.__context__)
+    )
+
+
+@contextmanager
+def ignoring(*kinds: type[Exception]) -> Iterator[None]:
+    """Like `contextlib.suppress`, except for an error that came from a Ctrl-C."""
+    try:
+        yield
+    except kinds as error:
+        if is_interrupt(error):
+            raise
+
+
+@contextmanager
+def deferring_ctrl_c() -> Iterator[None]:
+    """Hold a Ctrl-C until the block ends, for code that would swallow it."""
+    handler, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])

@@ -297,4 +297,4 @@ for command in COMMANDS:
 print({"torch", "transformers", "numpy", "pandas", "datasets"} & set(sys.modules))
 """
     out = run_python("-c", script)
-    assert "--local_loss" in out and out.endswith("set()\n")
+    assert "--local-loss" in out and out.endswith("set()\n")

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+MAX_NOTED = 1000  # new words whose warning is not repeated. A server can be sent any number
+
 
 class _Plan(NamedTuple):
     """How to score a choice of labels."""
@@ -213,8 +215,13 @@ class EmotionClassifier:
             )
         if unnoted := [word for word in new if word not in self._noted]:
             logger.warning("The model was not trained on %s, so those scores are not calibrated.", listing(unnoted))
-            self._noted.update(unnoted)
+            self._noted = {*unnoted, *(self._noted if len(self._noted) < MAX_NOTED else ())}
         return chosen
+
+    def threshold(self, emotion: str) -> float:
+        """The score at which a trained label is predicted or, for a new word, the median of those."""
+        own = self.settings.cutoffs
+        return own[self.labels.index(emotion)] if emotion in self.labels else float(np.median(own))
 
     def untrained(self, labels: LabelSpec) -> list[str]:
         """The emotions among `labels` that the model was not trained on, in the prompt's order."""
@@ -244,8 +251,7 @@ class EmotionClassifier:
         new = sorted({word for words in chosen.values() for word in words} - {*self.labels})
         uses_own = any(word not in new for words in chosen.values() for word in words)
         columns = self.labels * uses_own + new
-        own = self.settings.cutoffs
-        thresholds = np.array(own * uses_own + [float(np.median(own)) for _ in new])
+        thresholds = np.array([self.threshold(word) for word in columns])
         members = [[columns.index(word) for word in words] for words in chosen.values()]
         return _Plan(members, uses_own, self._prompts(new) if new else [], thresholds)
 

@@ -32,8 +32,10 @@ def parse_labels(spec: LabelSpec, trained: Sequence[str]) -> dict[str, list[str]
     labels: dict[str, list[str]] = {}
     for name, words in pairs:
         members = list(dict.fromkeys(spell(word) for word in words if word.strip()))
-        if not members or not name.strip() or ";" in name:
-            raise InputError(f"Write a cluster as 'name = emotion, emotion', not with the name {name!r} and {members}.")
+        is_garbled = any(re.search(r"=|\w\s*[:：]", word) for word in members if word not in trained)
+        if is_garbled or not members or not name.strip() or ";" in name:
+            written = name if words == [name] else f"{name} = {', '.join(map(str.strip, words))}"
+            raise InputError(f"Write a cluster as 'name = emotion, emotion', not as {written.strip()!r}.")
         if labels.setdefault(spell(name), members) != members:
             raise InputError(f"The label {name!r} is given twice, with different meanings.")
     count = max(len(labels), len({word for members in labels.values() for word in members}))
@@ -83,5 +85,5 @@ def _parse(text: str) -> list[tuple[str, list[str]]]:
             elif cluster is not None:
                 cluster.append(item)
             else:
-                pairs.append((item.strip(), [item]))
+                pairs.append((item.strip(), [item.strip()]))
     return pairs

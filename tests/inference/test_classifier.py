@@ -105,7 +105,9 @@ def test_refusals(backbone, checkpoint, classifier):
     for call, message in [
         (lambda: classifier.predict("a" * 1_000_001), "limit is 1,000,000"),
         (lambda: classifier.predict("a", [f"l{at}" for at in range(201)]), "1 to 200 labels"),
-        (lambda: classifier.predict("a", "bad ="), "Write a cluster"),
+        (lambda: classifier.predict("a", "bad ="), "Write a cluster .* not as 'bad ='"),
+        (lambda: classifier.predict("a", "bad: anger"), "not as 'bad: anger'"),
+        (lambda: classifier.predict("a", "a = b = c"), "not as 'a = b = c'"),
         (lambda: classifier.predict(datasets.Dataset.from_dict({"text": ["a"]})), "one column"),
         (lambda: classifier.predict([(1, "a")]), "type tuple"),
         (lambda: classifier.predict(np.array([["a", "b"]])), "type list"),

@@ -35,7 +35,7 @@ EXAMPLES = {
 def requirements(settings: Settings) -> list[str]:
     """What a checkpoint needs to run without this package."""
     if settings.is_stock:
-        return ["torch", "transformers"]
+        return ["torch", "transformers>=4.51.3"]
     return ["torch", "transformers>=4.51.3"] + ["ekphrasis", "wordsegment"] * (settings.normalization == "ekphrasis")
 
 

@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import datasets
 import numpy as np
 import torch
+from huggingface_hub import CommitInfo
 from scipy.special import expit
 from torch import Tensor, nn
 from transformers import EarlyStoppingCallback, EvalPrediction, Trainer
@@ -21,6 +23,7 @@ from ..corpora.partial_labels import known_decisions
 from ..errors import InputError
 from ..hardware import attention_for_any_length
 from ..hub_cards.export import push, write_hub_files
+from ..hub_cards.metadata import CardMetadata
 from ..hub_upload import open_repository
 from ..inference.classifier import EmotionClassifier
 from ..modeling_emo import EmoModel
@@ -175,11 +178,15 @@ class EmotionTrainer(Trainer):
         self.config.training_record.setdefault("metrics", {})[split] = scores | {"per_label": self.label_scores}
         return scores
 
-    def create_model_card(self, model_name: str | None = None) -> None:
-        """Write the card, the Endpoint handler and its requirements into the output folder."""
+    def create_model_card(self, model_name: str | None = None, **metadata: Any) -> None:
+        """Write the card, the Endpoint handler and its requirements into the output folder.
+
+        `metadata` is as in transformers: `tags`, `finetuned_from`, `license`, `language`, `dataset_tags`, ...
+        """
         if self.args.should_save:
             folder = Path(self.args.output_dir)
-            write_hub_files(self._classifier(), folder, model_name or self.hub_model_id or folder.resolve().name)
+            name = model_name or self.hub_model_id or folder.resolve().name
+            write_hub_files(self._classifier(), folder, name, CardMetadata(**metadata))
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         """Create the repository, so that a refusal comes before training."""
@@ -190,15 +197,29 @@ class EmotionTrainer(Trainer):
             self.push_in_progress = None
 
     def push_to_hub(
-        self, commit_message: str | None = None, *, token: str | None = None, private: bool | None = None, **commit: Any
-    ) -> Any:
-        """Upload the model as `demux-memo push` does: one commit, and nothing else from the output folder."""
+        self,
+        commit_message: str | None = None,
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **options: Any,
+    ) -> CommitInfo | Future[CommitInfo] | None:
+        """Upload the model as `demux-memo push` does: one commit, and nothing else from the output folder.
+
+        A new `revision` is created as a branch. `options` are those of `create_model_card`, `create_pr` and
+        `commit_description`.
+        """
         if not self.is_world_process_zero():
             return None
         self.init_hf_repo(token, private)
         private = self.args.hub_private_repo if private is None else private
-        commit = {"revision": self.args.hub_revision, "commit_message": commit_message, **commit}
-        return push(self._classifier(), self.hub_model_id, private, token or self.args.hub_token, **commit)
+        options |= {
+            "commit_message": commit_message,
+            "blocking": blocking,
+            "revision": revision or self.args.hub_revision,
+        }
+        return push(self._classifier(), self.hub_model_id, private, token or self.args.hub_token, **options)
 
     @property
     def _shift(self) -> Any:

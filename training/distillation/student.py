@@ -19,7 +19,6 @@ from ...checkpoints.stock import add_vocabulary, head_modules, load_student_back
 from ...inference.backends.base import Tokens
 from ...inference.backends.batching import length_batches
 from ...inference.backends.pytorch import choose_runtime
-from ...versions import CHECKPOINT_FORMAT
 from ...windows import Windows
 from ..arguments import EmotionTrainingArguments
 from ..fast_path import fast_training
@@ -53,7 +52,7 @@ def fit_student(
         "label2id": {label: at for at, label in enumerate(teacher.labels)},
         "problem_type": "multi_label_classification",
         "thresholds": teacher.cutoffs,
-        "format_version": CHECKPOINT_FORMAT,
+        "format_version": 1,  # a student has nothing that a later format added
         "num_hidden_layers": options.layers,
     }
     model, tokenizer = load_student_backbone(options.student, config)

@@ -21,13 +21,17 @@ _HOMES = {
     "MemoConfig": "registration",
     "MemoModel": "registration",
     "StudentOptions": "training.options",
+    "adapt": "training.adapting.run",
     "build_model": "training.build",
     "distill": "training.distillation.run",
+    "evaluate": "analysis.evaluation",
     "load_brighter": "corpora.benchmarks.brighter",
     "load_goemotions": "corpora.benchmarks.goemotions",
     "load_isear": "corpora.benchmarks.single_label",
     "load_semeval": "corpora.benchmarks.semeval",
     "load_tec": "corpora.benchmarks.single_label",
+    "report": "analysis.report",
+    "sample": "analysis.sampling",
 }
 __all__ = list(_HOMES)
 

@@ -51,4 +51,5 @@ class MemoModel(EmoModel):
 
     def _keep_only_the_mask(self, module: nn.Module, args: tuple[Tensor, ...], output: ModelOutput) -> None:
         # Otherwise the MLM head would score the whole vocabulary at every position.
-        output.last_hidden_state = output.last_hidden_state[:, self.config.prompt["slots"][0]]
+        if output.last_hidden_state.shape[1] > 1:  # an encoder from another MEmo has that one's hook too
+            output.last_hidden_state = output.last_hidden_state[:, self.config.prompt["slots"][0]]

@@ -1,1 +1,1 @@
-"""What the labels say: metrics, gold labels and reports."""
+"""What the labels say: metrics, samples to check, prevalence and reports."""

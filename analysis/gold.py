@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -10,26 +10,41 @@ from ..corpora.labels import LabelledTexts, labelled_texts
 from ..corpora.tables.table import Table
 from ..errors import InputError
 from . import metrics
+from .sources import TextColumn
 
 logger = logging.getLogger(__name__)
 
 
+class Evaluation(TypedDict):
+    """A model's scores against gold labels. Every figure is a fraction, but for `examples` and `support`."""
+
+    jaccard: float
+    micro_f1: float
+    macro_f1: float
+    intervals: dict[str, list[float]]
+    calibration_error: float
+    examples: int
+    per_label: dict[str, dict[str, float]]
+
+
 def gold_for(
     table: Table,
-    text_column: str,
+    text_column: TextColumn,
     label_columns: Sequence[str] | None,
     chosen: dict[str, list[str]],
     own: Sequence[str],
     user_order: bool,
+    blanks: str | None = None,
 ) -> LabelledTexts:
-    """The gold of the chosen labels. A cluster is true where it, or any member, is.
+    """Read the gold labels for the `chosen` labels. A cluster is true where it, or any of its members, is.
 
-    `own` are the model's labels. Gold may be indices only if `chosen` is in the `user_order`.
+    Args:
+        own: Further labels that the gold may hold, which are not scored.
+        user_order: Whether the user listed `chosen`, so that gold indices can refer to it.
     """
     names = list(dict.fromkeys([*own, *chosen, *(word for words in chosen.values() for word in words)]))
-    data = labelled_texts(
-        table, text_column, label_columns, names, partial=True, order=list(chosen) if user_order else None
-    )
+    order = list(chosen) if user_order else None
+    data = labelled_texts(table, text_column, label_columns, names, partial=True, order=order, blanks=blanks)
     columns = {
         label: [at for at, name in enumerate(data.names) if name in (label, *words)] for label, words in chosen.items()
     }
@@ -46,10 +61,8 @@ def gold_for(
     return LabelledTexts(data.texts, scored, gold, data.positions)
 
 
-def evaluate_scores(
-    scores: np.ndarray, decisions: np.ndarray, gold: np.ndarray, labels: Sequence[str]
-) -> dict[str, Any]:
-    """What `demux-memo evaluate --json` prints. The arrays are [texts, labels], and every figure is a fraction."""
+def evaluate_scores(scores: np.ndarray, decisions: np.ndarray, gold: np.ndarray, labels: Sequence[str]) -> Evaluation:
+    """Score predictions against gold labels. The arrays are [texts, labels]."""
     per_label = metrics.per_label(decisions, gold, labels)
     for at, label in enumerate(labels):
         per_label[label] |= {
@@ -57,10 +70,13 @@ def evaluate_scores(
             "mean_score": float(scores[:, at].mean(dtype=float)),
             "calibration_error": metrics.calibration_error(scores[:, at], gold[:, at]),
         }
-    return {
-        **metrics.summary(decisions, gold),
-        "intervals": metrics.bootstrap_intervals(decisions, gold),
-        "calibration_error": float(np.mean([row["calibration_error"] for row in per_label.values()])),
-        "examples": len(gold),
-        "per_label": per_label,
-    }
+    summary = metrics.summary(decisions, gold)
+    return Evaluation(
+        jaccard=summary["jaccard"],
+        micro_f1=summary["micro_f1"],
+        macro_f1=summary["macro_f1"],
+        intervals=metrics.bootstrap_intervals(decisions, gold),
+        calibration_error=float(np.mean([row["calibration_error"] for row in per_label.values()])),
+        examples=len(gold),
+        per_label=per_label,
+    )

@@ -1,8 +1,8 @@
-"""How good predictions are. Every array is [texts, labels]."""
+"""Multi-label metrics and their bootstrap intervals. Every array is [texts, labels]."""
 
 import logging
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 import numpy as np
 
@@ -15,19 +15,28 @@ RESAMPLES = 1000
 CALIBRATION_BINS = 10
 
 
+class Gain(TypedDict):
+    """A difference between two models' scores, with its paired 95% interval, and whether that includes 0."""
+
+    difference: float
+    low: float
+    high: float
+    within_noise: bool
+
+
 def summary(predicted: np.ndarray, gold: np.ndarray) -> dict[str, float]:
     """Jaccard (averaged over texts), micro-F1 and macro-F1, as fractions."""
     return {name: float(value) for name, value in _from_means(_row_statistics(predicted, gold).mean(0)).items()}
 
 
-def log_metrics(splits: dict[str, dict[str, Any]]) -> None:
-    """A line for each split's `summary` and number of examples."""
+def log_metrics(splits: Mapping[str, Mapping[str, float]]) -> None:
+    """Log a line for each split, with its `summary` and its number of examples."""
     for split, scores in splits.items():
         figures = ", ".join(f"{title} {scores[key]:.1%}" for key, title in METRICS.items())
         logger.info("%s: %s on %d texts", split, figures, scores["examples"])
 
 
-def per_label(predicted: np.ndarray, gold: np.ndarray, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def per_label(predicted: np.ndarray, gold: np.ndarray, names: Sequence[str]) -> dict[str, dict[str, float]]:
     """Precision, recall, F1 and support of each label. What is undefined is 0."""
     hits, claimed, support = (predicted & gold).sum(0), predicted.sum(0), gold.sum(0)
     columns = {
@@ -41,11 +50,19 @@ def per_label(predicted: np.ndarray, gold: np.ndarray, names: Sequence[str]) -> 
 
 def bootstrap_intervals(predicted: np.ndarray, gold: np.ndarray, seed: int = 0) -> dict[str, list[float]]:
     """95% percentile intervals of `summary`, over texts resampled with replacement."""
-    # Equal rows are drawn together, so the time depends on the kinds of row and not on their number.
-    kinds, counts = np.unique(_row_statistics(predicted, gold), axis=0, return_counts=True)
-    random, total = np.random.default_rng(seed), len(gold)
-    means = np.stack([random.multinomial(total, counts / total) @ kinds / total for _ in range(RESAMPLES)])
-    return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in _from_means(means).items()}
+    resampled = _from_means(_resampled_means(_row_statistics(predicted, gold), seed))
+    return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in resampled.items()}
+
+
+def paired_gains(first: np.ndarray, second: np.ndarray, gold: np.ndarray, seed: int = 0) -> dict[str, Gain]:
+    """How much higher `summary` is for the second predictions. Both are scored on the same resampled texts."""
+    statistics = np.hstack([_row_statistics(first, gold), _row_statistics(second, gold)])
+    before, after = map(_from_means, np.split(_resampled_means(statistics, seed), 2, axis=1))
+    old, new, gains = summary(first, gold), summary(second, gold), {}
+    for name in METRICS:
+        low, high = np.quantile(after[name] - before[name], [0.025, 0.975]).tolist()
+        gains[name] = Gain(difference=new[name] - old[name], low=low, high=high, within_noise=low <= 0 <= high)
+    return gains
 
 
 def reliability(scores: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,6 +91,14 @@ def label_correlation(labels: np.ndarray) -> np.ndarray:
 def _row_statistics(predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
     """[texts, 1 + 2 * labels]: Jaccard, then the numerators and the denominators of each label's F1."""
     return np.column_stack([row_jaccard(predicted, gold), 2 * (predicted & gold), predicted.astype(int) + gold])
+
+
+def _resampled_means(statistics: np.ndarray, seed: int) -> np.ndarray:
+    """[resamples, columns]: the columns' means over rows drawn with replacement."""
+    # Equal rows are drawn together, so the time depends on the kinds of row and not on their number.
+    kinds, counts = np.unique(statistics, axis=0, return_counts=True)
+    random, total = np.random.default_rng(seed), len(statistics)
+    return np.stack([random.multinomial(total, counts / total) @ kinds / total for _ in range(RESAMPLES)])
 
 
 def _from_means(means: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,113 +1,189 @@
-"""One self-contained HTML page about a labelled corpus."""
+"""`report`: from a corpus, and perhaps a checked sample of it, to findings."""
 
+import logging
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
-from ..corpora.labels import LabelledTexts
+from ..corpora.labels import GOLD, LabelledTexts, NoLabelsError, label_candidates
+from ..corpora.scored import public_name, recorded_model, scored_labels
+from ..corpora.tables.columns import listing, matching_columns, simplify
 from ..corpora.tables.table import Table
 from ..errors import InputError
-from . import metrics
-from .gold import evaluate_scores
+from ..inference.labels import LabelSpec
+from ..prompts import EMOTIONS
+from ..starters import DEFAULT_MODEL
+from . import findings
+from .accuracy import accuracy_of
+from .breakdowns import Outcomes, Outlier
+from .corpus import Corpus, build_corpus, fresh_scores, locate_checked, read_columns, saved_scores
+from .dates import DATE_NAME, PERIODS
+from .document import Report
+from .gold import gold_for
+from .grouping import Column, Grouping, cross, group_rows
+from .phrases import Focus, PhraseIndex
+from .results import Breakdown, Difference, Why
+from .sources import Data, Model, TextColumn, as_classifier, as_table
 
-EXAMPLES_PER_LABEL = 3
-WORST_ERRORS = 15
-SHOWN_CHARACTERS = 600
+logger = logging.getLogger(__name__)
+
+EXPLAINED_DIFFERENCES = 60
 
 
-def render_report(
-    table: Table,
-    text_column: str,
-    labels: list[str],
-    scores: np.ndarray,
-    decisions: np.ndarray,
-    gold: LabelledTexts | None = None,
-    groups: tuple[str, list[str], np.ndarray] | None = None,
-) -> str:
-    """`scores` and `decisions` are [rows of the table, labels]. Rows without scores are counted and left out.
+def report(
+    data: Data,
+    gold: "Data | None" = None,
+    *,
+    by: str | Sequence[str] = (),
+    period: str | None = None,
+    date_format: str | None = None,
+    model: Model | None = None,
+    model_name: str | None = None,
+    labels: LabelSpec | None = None,
+    text_column: TextColumn = None,
+    label_columns: Sequence[str] | None = None,
+    blanks: str | None = None,
+    prefix: str = "",
+) -> Report:
+    """Say how common each emotion is in a corpus, where it differs, and what its texts are about.
 
-    `groups` is a column's name, then what `group_rows` gives for it.
+    >>> found = report("labelled.csv", gold="checked.xlsx", by=["airline", "date"], period="month")
+    >>> found.save("report.html")
+    >>> found.to_pandas()
+
+    Args:
+        data: The output of `predict` or `convert`, which is read as it is, or texts to label.
+        gold: A checked random sample of `data`. Default: the gold labels in `data`, if it has some.
+        by: Columns of groups, ratings or dates. Groups are also crossed with the first column of dates.
+        period: "day", "week", "month" or "year". Default: one that suits the dates.
+        model: Label the texts with this model, even if `data` has scores.
+        model_name: What the page calls the model. Default: its name, if that is known.
+        labels: A subset of the labels, or clusters of them.
+        blanks: Whether a blank gold cell means "none" or "unchecked". Default: as the file shows.
+        prefix: The one that `predict` was given.
     """
-    has_scores = ~np.isnan(scores).any(1)
-    if not has_scores.any():
-        raise InputError(f"No row of {table.name} has a text with scores.")
-    positions = np.flatnonzero(has_scores)
-    scores, decisions, count = scores[has_scores], decisions[has_scores], len(positions)
-    counts = decisions.sum(0)
-    together = np.stack([decisions[column].sum(0) for column in decisions.T])  # [labels, labels]
-    page: dict[str, Any] = {
-        "name": table.name,
-        "labels": labels,
-        "count": count,
-        "unscored": len(has_scores) - count,
-        "without_emotion": 1 - decisions.any(1).mean(),
-        "prevalence": sorted(_prevalence(labels, scores, decisions), key=lambda row: -row["mean"][0]),
-        "co_occurrence": together / np.maximum(counts, 1)[:, None],
-        "typical": {label: _typical(scores[:, at], decisions[:, at]) for at, label in enumerate(labels)},
-        "scores": scores,
-    }
-    shown = {row for rows in page["typical"].values() for row in rows}
-    if groups:
-        page["by"], names, members = groups
-        masks = (members[has_scores] == at for at in range(len(names)))
-        page["groups"] = [
-            (name, int(mask.sum()), _prevalence(labels, scores[mask], decisions[mask]))
-            for name, mask in zip(names, masks, strict=True)
-            if mask.any()
-        ]
-    if gold is not None:
-        kept = has_scores[gold.positions]
-        rows, columns = np.searchsorted(positions, gold.positions[kept]), [labels.index(name) for name in gold.names]
-        page["gold"] = _against_gold(
-            gold.names, rows, scores[rows][:, columns], decisions[rows][:, columns], gold.gold[kept]
-        )
-        shown |= {error["row"] for error in page["gold"]["errors"]}
-    wanted = {int(positions[row]): row for row in shown}
-    page["texts"] = {wanted[at]: str(row[text_column]) for at, (_, row) in enumerate(table.rows()) if at in wanted}
+    table = as_table(data, text_column)
+    text_key = table.text_column(text_column)
+    columns = read_columns(table, _split_columns(table, by, period))
+    _groupings(columns, period, date_format)  # a mistake should not wait for the model
 
-    environment = Environment(loader=PackageLoader("demux_memo", "analysis"), autoescape=True, trim_blocks=True)
-    environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
-    return environment.get_template("report.html.jinja").render(page, shown_characters=SHOWN_CHARACTERS)
+    if (saved := scored_labels(table, prefix)) and model is None:
+        output, own = saved_scores(table, saved, labels, prefix), [*saved, *EMOTIONS]
+        chosen = output.chosen
+        name = recorded_model(Path(data).expanduser()) if isinstance(data, str | Path) else None
+    else:
+        classifier = as_classifier(model := model or DEFAULT_MODEL)
+        output, own, chosen = None, classifier.labels, classifier.choose_labels(labels)
+        name = public_name(model) if isinstance(model, str | Path) else None
+    if gold is None:
+        checked = _gold_in_corpus(table, text_column, label_columns, chosen, own, bool(labels), blanks)
+    else:
+        sheet = as_table(gold, text_column)
+        in_sheet = text_column or (text_key if text_key in sheet.columns else None)
+        checked = gold_for(sheet, in_sheet, label_columns, chosen, own, bool(labels), blanks)
+        checked = locate_checked(checked, sheet, table, text_key)
+    corpus = build_corpus(
+        table, text_key, output or fresh_scores(table, text_key, classifier, labels), columns, checked
+    )
+    return describe(corpus, _groupings(corpus.columns, period, date_format), model_name or name)
 
 
-def _prevalence(labels: Sequence[str], scores: np.ndarray, decisions: np.ndarray) -> list[dict[str, Any]]:
-    return [
-        {"label": label, "mean": _wilson(mean, len(scores)), "share": _wilson(share, len(scores))}
-        for label, mean, share in zip(labels, scores.mean(0, dtype=float), decisions.mean(0), strict=True)
+def describe(corpus: Corpus, groupings: list[Grouping], model_name: str | None) -> Report:
+    """Work out all of a report."""
+    outcomes, index = Outcomes(corpus), PhraseIndex(corpus.texts, corpus.labels)
+    breakdowns = [outcomes.breakdown(grouping) for grouping in groupings]
+    differences = [
+        _difference(outcomes, groupings, breakdowns, outlier, index if rank < EXPLAINED_DIFFERENCES else None)
+        for rank, outlier in enumerate(outcomes.outliers(breakdowns))
     ]
+    why, co_occurrence = {}, {}
+    for label, has_label, scores in zip(corpus.labels, corpus.decisions.T, corpus.scores.T, strict=True):
+        why[label] = index.explain(has_label, ~has_label, Focus(has_label, scores))
+        shares = corpus.decisions[has_label].sum(0) / max(has_label.sum(), 1)
+        co_occurrence[label] = dict(zip(corpus.labels, shares.tolist(), strict=True))
+    overall = outcomes.overall
+    return Report(
+        source=corpus.name,
+        model=model_name,
+        texts=overall.texts,
+        unscored=corpus.unscored,
+        checked=overall.checked,
+        searched=len(index.rows),
+        findings=findings.opening(overall, why, breakdowns, differences),
+        cautions=findings.cautions(corpus),
+        prevalence=overall.prevalence,
+        no_emotion=overall.no_emotion,
+        why=why,
+        breakdowns=breakdowns,
+        differences=differences,
+        co_occurrence=co_occurrence,
+        accuracy=accuracy_of(corpus, corpus.checked) if corpus.checked else None,
+    )
 
 
-def _wilson(rate: float, count: int) -> tuple[float, float, float]:
-    """The rate, and the ends of its 95% Wilson interval."""
-    z2 = 1.96**2 / count
-    centre, half = rate + z2 / 2, np.sqrt(z2 * rate * (1 - rate) + z2**2 / 4)
-    return rate, max((centre - half) / (1 + z2), 0), (centre + half) / (1 + z2)
+def _split_columns(table: Table, by: str | Sequence[str], period: str | None) -> list[str]:
+    """The keys of the `by` columns. With a `period` and none of them, that of the table's one column of dates."""
+    if period not in (None, *PERIODS):
+        raise InputError(f"period is {period!r}. Choose from: {', '.join(PERIODS)}.")
+    keys = list(dict.fromkeys(table.column(name) for name in ([by] if isinstance(by, str) else by)))
+    if period and not keys:
+        keys = [column for column in table.columns if DATE_NAME.search(simplify(column))]
+        if len(keys) != 1:
+            raise InputError(f"Which column holds the dates? Pass --by with one of: {listing(keys or table.columns)}.")
+    return keys
 
 
-def _typical(scores: np.ndarray, predicted: np.ndarray) -> list[int]:
-    """The predicted rows with the highest scores. Copies of a text have one score, and count once."""
-    rows = np.flatnonzero(predicted)
-    _, first = np.unique(-scores[rows], return_index=True)
-    return rows[first[:EXAMPLES_PER_LABEL]].tolist()
+def _groupings(columns: list[Column], period: str | None, date_format: str | None) -> list[Grouping]:
+    """A grouping for each column, and then each column of groups crossed with the first column of dates."""
+    groupings = [group_rows(column, period, date_format) for column in columns]
+    times = [grouping for grouping in groupings if grouping.period]
+    if (period or date_format) and not times:
+        names = listing([column.name for column in columns]) or "no column"
+        raise InputError(f"--period and --date-format need a column of dates, and --by names {names}.")
+    return groupings + [cross(one, times[0]) for one in groupings if times and not one.period and len(one.names) > 1]
 
 
-def _against_gold(
-    names: list[str], rows: np.ndarray, scores: np.ndarray, decisions: np.ndarray, gold: np.ndarray
-) -> dict[str, Any]:
-    wrong = decisions != gold
-    badness = (np.abs(scores - gold) * wrong).sum(1)
-    worst = [at for at in np.argsort(-badness, kind="stable")[:WORST_ERRORS] if wrong[at].any()]
-    labels = np.array(names)
-    return evaluate_scores(scores, decisions, gold, names) | {
-        "names": names,
-        "reliability": [
-            list(zip(*metrics.reliability(*pair), strict=True)) for pair in zip(scores.T, gold.T, strict=True)
-        ],
-        "gold_correlation": metrics.label_correlation(gold),
-        "predicted_correlation": metrics.label_correlation(decisions),
-        "errors": [
-            {"row": int(rows[at]), "gold": labels[gold[at]], "predicted": labels[decisions[at]]} for at in worst
-        ],
-    }
+def _gold_in_corpus(
+    table: Table,
+    text_column: TextColumn,
+    label_columns: Sequence[str] | None,
+    chosen: dict[str, list[str]],
+    own: list[str],
+    user_order: bool,
+    blanks: str | None,
+) -> LabelledTexts | None:
+    """The corpus's own gold labels. A mistake in them is an error only if the column is surely meant as gold."""
+    try:
+        if label_columns or label_candidates(table.columns, [*own, *chosen]):
+            return gold_for(table, text_column, label_columns, chosen, own, user_order, blanks)
+    except InputError as error:
+        is_empty = isinstance(error, NoLabelsError)
+        if label_columns or (matching_columns(table.columns, GOLD) and not is_empty):
+            raise
+        if not is_empty:  # a column named "label" may hold anything
+            logger.warning("The figures are the model's, because the gold labels cannot be read. %s", error)
+    return None
+
+
+def _difference(
+    outcomes: Outcomes,
+    groupings: list[Grouping],
+    breakdowns: list[Breakdown],
+    outlier: Outlier,
+    index: PhraseIndex | None,
+) -> Difference:
+    grouping, breakdown, first = groupings[outlier.grouping], breakdowns[outlier.grouping], outlier.gaps[0]
+    group, why = breakdown.groups[outlier.group], Why()
+    if index:
+        inside = grouping.members == outlier.group
+        peers = np.array([other.parent == group.parent for other in breakdown.groups])[grouping.members]
+        column = outcomes.names.index(first.label)
+        is_higher = first.share > first.share_elsewhere
+        focus = Focus(outcomes.decisions[:, column], outcomes.scores[:, column]) if is_higher else None
+        why = index.explain(inside, peers & ~inside, focus, f"{group.name} {group.parent or ''}")
+    title, summary = (
+        findings.title_of(breakdown, group),
+        findings.summary_of(breakdown, outlier.gaps, bool(outcomes.corpus.checked)),
+    )
+    return Difference(breakdown.column, group.name, breakdown.within, group.parent, title, summary, outlier.gaps, why)

@@ -13,8 +13,8 @@ from ..interrupts import is_interrupt
 from .display import CONTROL
 from .flags import Parser
 
-COMMANDS = ("predict", "evaluate", "explain", "report", "convert", "train", "distill", "export", "push", "demo",
-            "serve", "reproduce")  # fmt: skip
+COMMANDS = ("predict", "sample", "adapt", "report", "evaluate", "explain", "convert", "train", "distill", "export",
+            "push", "serve", "demo", "reproduce")  # fmt: skip
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -82,11 +82,6 @@ def add_model(
     return group
 
 
-def add_gold(parser: argparse.ArgumentParser) -> None:
-    text = "The gold labels: 0/1 columns, or one column of names. Default: the obvious ones."
-    parser.add_argument("--label-columns", nargs="+", metavar="COLUMN", help=text)
-
-
 def read_options(args: argparse.Namespace) -> ReadOptions:
     """What the input flags say."""
     named = {name: getattr(args, name) for name in ("text_column", "encoding", "sheet", "records", "config", "split")}

@@ -1,76 +1,62 @@
-"""Describe a corpus's emotions on one HTML page."""
+"""Report a corpus's emotions: how common they are, where they differ, and what they are about."""
 
 import argparse
 import logging
-from typing import Any
 
-from ..errors import InputError
 from ..starters import DEFAULT_MODEL
-from . import options
+from . import gold, options
 
 logger = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", "-o", type=options.path, required=True, help="The HTML file.")
+    text = "A page (.html), or its numbers (.json)."
+    parser.add_argument("--output", "-o", type=options.path, required=True, help=text)
     parser.add_argument("--overwrite", action="store_true", help="Replace an existing output.")
-    parser.add_argument("--by", metavar="COLUMN", help="Split by a group or date column.")
-    parser.add_argument("--date-format", help="For dates that are not year-first, such as %%d/%%m/%%Y.")
+    text = "A checked sample of the input, which corrects the figures. Default: the input's own gold labels, if any."
+    parser.add_argument("--gold", type=options.path, metavar="FILE", help=text)
+    text = "Split by a column of groups, ratings or dates. Repeat it for several; groups are also crossed with dates."
+    parser.add_argument("--by", action="append", default=[], metavar="COLUMN", help=text)
+    parser.add_argument("--period", choices=("day", "week", "month", "year"), help="Default: one that suits the dates.")
+    parser.add_argument("--date-format", help="For dates that could be misread, such as %%d/%%m/%%Y.")
     parser.add_argument("--prefix", default="", help="The one that predict was given, if any.")
-    options.add_gold(parser)
+    parser.add_argument("--model-name", help="What the page calls the model. Default: its name, if that is known.")
+    gold.add_gold(parser)
     options.add_input(parser, required=True)
     options.add_model(parser, default=None)
     parser.epilog = f"The output of predict or convert is read as it is. Other files are labelled with {DEFAULT_MODEL}."
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..analysis.gold import gold_for
-    from ..analysis.grouping import group_rows
-    from ..analysis.report import render_report
-    from ..corpora.labels import NoLabelsError
-    from ..corpora.tables.columns import named_column
+    from ..analysis.document import report_format
+    from ..analysis.report import report
+    from ..corpora.scored import public_name, recorded_model, scored_labels
     from ..jobs.file import check_output
-    from ..jobs.journal import publish
 
+    report_format(args.output)
     with options.open_input(args) as (table, source):
-        check_output(args.output, source, args.overwrite)
-        column = table.text_column(args.text_column)
-        by = args.by and named_column(table.columns, args.by)
-        groups = (by, *group_rows(table, by, args.date_format)) if by else None
-        chosen, known, scores, decisions = _scores(args, table, column)
-        try:
-            gold = gold_for(table, column, args.label_columns, chosen, known, bool(args.labels))
-        except InputError as error:
-            if args.label_columns:
-                raise
-            if not isinstance(error, NoLabelsError):  # a column named "label" may hold anything
-                logger.warning("Leaving out the comparison with gold labels. %s", error)
-            gold = None
-        page = render_report(table, column, list(chosen), scores, decisions, gold, groups)
-    args.output.parent.mkdir(parents=True, exist_ok=True)
-    draft = args.output.with_name(f"{args.output.name}.draft")
-    draft.write_text(page, encoding="utf-8", errors="replace")
-    publish(draft, args.output)
+        for read in (source, args.gold):
+            check_output(args.output, read if read and read.exists() else None, args.overwrite)
+        if args.model is None and scored_labels(table, args.prefix):
+            classifier, name = None, source and recorded_model(source)
+        else:
+            model = args.model or DEFAULT_MODEL
+            classifier, name = gold.classifier_for(args, table, model, may_stop=True), public_name(model)
+        found = report(
+            table,
+            args.gold,
+            by=args.by,
+            period=args.period,
+            date_format=args.date_format,
+            model=classifier,
+            model_name=args.model_name or name,
+            labels=args.labels,
+            text_column=args.text_column,
+            label_columns=args.label_columns,
+            blanks=args.blanks,
+            prefix=args.prefix,
+        )
+    found.save(args.output)
+    if not found.checked:
+        logger.info("The figures are the model's. To correct them, check a sample: see demux-memo sample --help.")
     logger.info("Wrote %s.", args.output)
-
-
-def _scores(args: argparse.Namespace, table: Any, column: str) -> tuple[dict[str, list[str]], list[str], Any, Any]:
-    """The labels shown, those that gold may hold, and every row's scores and decisions."""
-    import numpy as np
-
-    from ..corpora.scored import read_all_scores, scored_labels
-    from ..jobs.file import Job
-    from ..jobs.labellers import ClassifierLabeller
-    from ..prompts import EMOTIONS
-
-    labels = scored_labels(table, args.prefix)
-    if labels and args.model is None and args.labels is None:
-        return {label: [label] for label in labels}, list(EMOTIONS), *read_all_scores(table, labels, args.prefix)
-    job = Job(table, column, adds_columns=False)
-    if not job.size:
-        raise InputError(f"{table.name} has no rows.")
-    args.model = args.model or DEFAULT_MODEL
-    classifier = options.load_classifier(args)
-    parts = [arrays for _, *arrays in job.scored_chunks(ClassifierLabeller(classifier, args.labels))]
-    scores, decisions = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return classifier.choose_labels(args.labels), classifier.labels, scores, decisions

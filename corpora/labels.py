@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..normalization import check_length
 from ..prompts import EMOTIONS
 from .label_cells import NONE, Cells, holds_flags, read_flags, read_names
-from .tables.columns import as_text, listing, named_column, obvious_column, simplify
+from .tables.columns import as_text, listing, obvious_column, simplify
 from .tables.table import Table
 
 if TYPE_CHECKING:
@@ -55,15 +55,20 @@ class LabelledTexts:
 
 def from_dataset(dataset: "Dataset", name: str = "the data set", **options: Any) -> LabelledTexts:
     """`labelled_texts` for a `datasets.Dataset`, whose `ClassLabel`s become their names."""
-    features = {column: getattr(feature, "feature", feature) for column, feature in dataset.features.items()}
-    classes = {column: feature.names for column, feature in features.items() if hasattr(feature, "names")}
-    table = Table(name, dataset.column_names, lambda: enumerate(dataset.with_format(None), 1))
-    return labelled_texts(table, classes=classes, **options)
+    return labelled_texts(dataset_table(dataset, name), **options)
+
+
+def dataset_table(dataset: "Dataset", name: str = "the data set") -> Table:
+    """A `datasets.Dataset` as a table that knows its `ClassLabel`s' names."""
+    from .tables.hub import class_names  # datasets is slow to import
+
+    rows = dataset.with_format(None)
+    return Table(name, rows.column_names, lambda: enumerate(rows, 1), classes=class_names(rows.features))
 
 
 def labelled_texts(
     table: Table,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     label_columns: Sequence[str] | None = None,
     names: Sequence[str] | None = None,
     classes: dict[str, list[str]] | None = None,
@@ -76,7 +81,7 @@ def labelled_texts(
 
     Args:
         names: The labels to expect, in order; any other is an error. Default: those found.
-        classes: For a column of indices, the names that they stand for. Default: `order`.
+        classes: For a column of indices, the names that they stand for. Default: the table's, else `order`.
         partial: `names` are only the labels that may occur: some may have no 0/1 column.
         order: What other indices stand for. Default: `names`, unless `partial`.
         blanks: Whether a row without any label has "none" or is "unchecked". Default: as the file shows.
@@ -86,7 +91,7 @@ def labelled_texts(
         raise InputError(f"blanks is {blanks!r}. Choose from: {', '.join(BLANKS)}.")
     column = table.text_column(text_column)
     if label_columns:
-        candidates = [named_column(table.columns, name) for name in label_columns]
+        candidates = [table.column(name) for name in label_columns]
     else:
         candidates = label_candidates([other for other in table.columns if other != column], names or None)
     texts, positions, cells = _read_columns(table, column, candidates)
@@ -98,7 +103,7 @@ def labelled_texts(
         )
 
     first = chosen[0]
-    indexed = (classes or {}).get(first)
+    indexed = (classes or table.classes).get(first)
     if len(chosen) == 1 and (indexed or simplify(first) in LABEL_NAMES or not holds_flags(cells.columns[first])):
         read = read_names(cells, first, names or indexed, indexed or order or (None if partial else names), usual)
     else:

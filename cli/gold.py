@@ -1,0 +1,44 @@
+"""What the commands that read gold labels share: their flags, and the table of gains over a baseline."""
+
+import argparse
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..analysis.metrics import Gain
+    from ..corpora.tables.table import Table
+    from ..inference.classifier import EmotionClassifier
+
+
+def add_gold(parser: argparse.ArgumentParser) -> None:
+    text = "The gold labels: 0/1 columns, or one column of names. Default: the obvious ones."
+    parser.add_argument("--label-columns", nargs="+", metavar="COLUMN", help=text)
+    text = "Whether a row without any label has no emotion or is unchecked. Default: as the file shows."
+    parser.add_argument("--blanks", choices=("none", "unchecked"), help=text)
+
+
+def classifier_for(args: argparse.Namespace, table: "Table", model: str, may_stop: bool) -> "EmotionClassifier":
+    """Load a model with the device and precision flags, and check that it knows the table's language."""
+    key = table.text_column(args.text_column)
+    classifier = options.load_classifier(argparse.Namespace(**vars(args) | {"model": model}))
+    texts = (text for _, row in table.rows() if isinstance(text := row.get(key), str))
+    options.check_language(args, classifier, texts, may_stop)
+    return classifier
+
+
+def print_gains(
+    names: tuple[str, str], scores: tuple[Mapping[str, object], Mapping[str, object]], gains: Mapping[str, "Gain"]
+) -> None:
+    """Print two models' scores side by side, with the second's gain in points."""
+    from ..analysis.metrics import METRICS
+    from .display import print_table
+
+    rows = []
+    for key, gain in gains.items():
+        verdict = "within the noise" if gain["within_noise"] else "better" if gain["difference"] > 0 else "worse"
+        interval = f"{100 * gain['low']:+.1f} to {100 * gain['high']:+.1f}"
+        figures = [f"{one[key]:.1%}" for one in scores]
+        rows.append([METRICS[key], *figures, f"{100 * gain['difference']:+.1f}", interval, verdict])
+    print_table(["", *names, "gain", "95% interval", ""], rows)

@@ -1,0 +1,167 @@
+"""`adapt` and `evaluate`'s comparisons: end to end on tiny models, and the regression on simulated features."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import EXAMPLE, LABELS, POSTS, TEXTS, scores
+from scipy.special import expit
+
+from demux_memo import EmotionClassifier, InputError, adapt, build_model, evaluate
+from demux_memo.analysis.metrics import paired_gains, summary
+from demux_memo.training.adapting.regression import Readings
+from demux_memo.training.adapting.validation import Decider, cross_fit, draw_folds, held_out_decisions
+
+# In the user's scheme, anger covers sadness too.
+SCHEME = {"joy": "joy", "anger": "anger", "sadness": "anger", "fear": "fear"}
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    """Each example post twice, with one label at most, and a row that nobody checked."""
+    gold = [SCHEME.get(post["labels"].split(";")[0], "none") for post in POSTS]
+    rows = pd.DataFrame({"text": [*TEXTS, *(f"{text} !" for text in TEXTS), "unchecked"], "gold": [*gold, *gold, ""]})
+    rows.to_csv(path := tmp_path_factory.mktemp("sheet") / "checked.csv", index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def adapted(checkpoint, sheet, tmp_path_factory):
+    return adapt(sheet, tmp_path_factory.mktemp("adapted") / "mine", checkpoint)
+
+
+def test_an_adapted_model_has_the_users_labels_and_does_better(adapted, sheet):
+    assert (adapted.labels, adapted.examples, adapted.single_label) == (["anger", "fear", "joy"], 80, True)
+    assert adapted.after["jaccard"] > adapted.before["jaccard"]
+    classifier = EmotionClassifier.from_pretrained(adapted.output, precision="fp32")
+    assert classifier.predict(TEXTS).decisions.sum(1).max() == 1
+    assert evaluate(sheet, classifier)["jaccard"] >= adapted.after["jaccard"] - 0.05
+    assert np.isfinite(classifier.predict(TEXTS[:2], "joy, love").scores).all()  # new words still work
+
+
+def test_the_checkpoint_holds_no_text_or_path(adapted, checkpoint, sheet):
+    saved = " ".join(Path(adapted.output, name).read_text() for name in ("config.json", "README.md"))
+    assert not any(secret in saved for secret in [*TEXTS, sheet.name, str(checkpoint.parent)])
+
+
+def test_every_route_gives_the_same_scores(cli, adapted, tmp_path, cache):
+    import onnxruntime
+    from transformers import AutoModel, AutoTokenizer
+
+    texts = [*TEXTS[:8], " ".join(TEXTS)]
+    expected = scores(adapted.output, texts)
+    inputs = AutoTokenizer.from_pretrained(adapted.output)(texts, padding=True, return_tensors="pt")
+    with torch.no_grad():
+        assert AutoModel.from_pretrained(adapted.output)(**inputs).logits.sigmoid() == pytest.approx(expected, abs=1e-4)
+    cli("export", "-m", adapted.output, "-o", tmp_path / "onnx", "--format", "onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "onnx" / "model.onnx")
+    (logits,) = session.run(None, {key: value.numpy() for key, value in inputs.items()})
+    assert expit(logits) == pytest.approx(expected, abs=1e-4)
+    compiled = EmotionClassifier.from_pretrained(adapted.output).predict(texts).scores
+    assert np.abs(compiled - expected).mean() < 0.02
+
+
+def test_evaluate_compares_models_on_the_labels_that_they_share(cli, checkpoint, adapted, sheet):
+    command = ["evaluate", "-i", sheet, "-m", checkpoint, "-m", adapted.output, "--precision", "fp32"]
+    done = cli(*command, "--json")
+    result = json.loads(done.out)
+    first, second = result["models"].values()
+    assert list(first["per_label"]) == ["anger", "fear", "joy"] and "was adapted on these rows" in done.err
+    gain = result["gains"][adapted.output]["jaccard"]
+    assert gain["low"] <= gain["difference"] == pytest.approx(second["jaccard"] - first["jaccard"])
+    assert "95% interval" in cli(*command).out
+
+
+def test_a_paired_interval_sees_a_gain_that_separate_ones_would_miss():
+    first, gold = np.random.default_rng(0).random((2, 400, 3)) < 0.4
+    second = np.where(np.arange(400)[:, None] < 12, gold, first)
+    assert not paired_gains(first, second, gold)["jaccard"]["within_noise"]
+    assert paired_gains(first, first, gold)["jaccard"] == {"difference": 0, "low": 0, "high": 0, "within_noise": True}
+
+
+@pytest.mark.parametrize("kind", ["student", "memo", "mlm", "adapted"])
+def test_any_model_takes_a_new_word(cli, request, kind, backbone, sheet, tmp_path):
+    if kind in ("memo", "mlm"):
+        head = "mlm" if kind == "mlm" else "classifier"
+        for part in build_model(backbone(), LABELS, model_type="memo", memo_head=head):
+            part.save_pretrained(start := tmp_path / "start")
+    else:
+        start = request.getfixturevalue("student") if kind == "student" else request.getfixturevalue("adapted").output
+    pd.read_csv(sheet).replace("anger", "hostility").to_csv(sheet := tmp_path / "checked.csv", index=False)
+    result = json.loads(cli("adapt", "-i", sheet, "-m", start, "-o", tmp_path / "mine", "--json").out)
+    assert result["labels"] == ["fear", "joy", "hostility"] and result["per_label"]["hostility"]["after"] > 0.2
+    mean = scores(tmp_path / "mine").mean(0)
+    assert mean == pytest.approx([result["per_label"][label]["support"] / 80 for label in result["labels"]], abs=0.15)
+
+
+@pytest.mark.parametrize("kind", ["checkpoint", "student"])
+def test_fine_tuning_learns_what_the_last_layer_cannot(request, kind, tmp_path, monkeypatch):
+    """One word decides these labels, which neither model was trained to read."""
+    monkeypatch.setattr("demux_memo.training.adapting.validation.FOLDS", 2)
+    monkeypatch.setattr("demux_memo.training.adapting.run.FOLDS", 2)
+    rows = [(f"{word} {text}", label) for text in TEXTS for word, label in (("today", "joy"), ("again", "anger"))]
+    data, start = pd.DataFrame(rows, columns=["text", "gold"]), request.getfixturevalue(kind)
+    quick = adapt(data, tmp_path / "quick", start)
+    monkeypatch.setattr("demux_memo.training.adapting.fine_tuning.EPOCHS", 10)
+    monkeypatch.setattr("demux_memo.training.adapting.fine_tuning.LEARNING_RATE", 1e-2)
+    tuned = adapt(data, tmp_path / "tuned", start, fine_tune=True)
+    assert tuned.fine_tuned and tuned.after["jaccard"] > quick.after["jaccard"]
+    saved = EmotionClassifier.from_pretrained(tuned.output, precision="fp32")
+    assert evaluate(data, saved)["jaccard"] >= tuned.after["jaccard"] - 0.05
+
+
+def test_a_gain_within_the_noise_is_said_and_listed_labels_survive(cli, checkpoint, tmp_path):
+    frame = pd.read_csv(EXAMPLE).fillna("none")
+    frame[~frame["labels"].str.contains("fear")].to_csv(tmp_path / "few.csv", index=False)
+    done = cli(
+        "adapt", "-i", tmp_path / "few.csv", "-m", checkpoint, "-o", tmp_path / "mine", "--labels", ",".join(LABELS)
+    )
+    assert "within the noise" in done.err and "cross-validated" in done.out
+    fearful = frame[frame["labels"] == "fear"]["text"]
+    found = EmotionClassifier.from_pretrained(tmp_path / "mine", precision="fp32").predict(fearful)
+    assert np.mean(["fear" in one.predicted for one in found]) >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("gold", "options", "message"),
+    [
+        (["joy"] * 39 + ["jyo"], {}, "line 40: unknown label 'jyo'"),
+        (["joy"] * 39 + [None], {}, "--blanks"),
+        (["joy", "none"] + [None] * 38, {}, "at least 10"),
+        (["joy"] * 40, {"labels": "good = joy, love"}, "no clusters"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(checkpoint, tmp_path, gold, options, message):
+    with pytest.raises(InputError, match=message):
+        adapt(pd.DataFrame({"text": TEXTS, "gold": gold}), tmp_path / "mine", checkpoint, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def simulated(seed, signal):
+    """A model that overrates its first label, with features that know `signal` of what it misses."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(2200, 1, 24)).astype(np.float32)
+    logits = random.normal([-1, -1, -2, -6], 2.5, (2200, 4))
+    truth = logits + [-3, 0, 0, 0] + signal * features[:, 0, :4]
+    return Readings(logits, features), random.random(truth.shape) < expit(truth)
+
+
+@pytest.mark.parametrize("signal", [0, 2])
+def test_cross_validation_predicts_new_rows_and_the_rare_label_survives(signal):
+    figures = []
+    for seed in range(4):
+        readings, gold = simulated(seed, signal)
+        seen, new, folds = np.arange(200), np.arange(200, 2200), draw_folds([f"post {at}" for at in range(200)], 0)
+        fitted = cross_fit(readings.select(seen), gold[seen], np.zeros(4, bool), False, folds)
+        decisions = Decider.fit(fitted.held_out, gold[seen], False).decisions(
+            fitted.update.logits(readings.select(new))
+        )
+        assert (decisions & gold[new])[:, 3].any()
+        pairs = [(readings.logits[new] > -0.6, gold[new]), (decisions, gold[new])]
+        pairs.append((held_out_decisions(fitted.held_out, gold[seen], False, folds), gold[seen]))
+        figures.append([[summary(*pair)[key] for key in ("jaccard", "macro_f1")] for pair in pairs])
+    before, after, promised = np.mean(figures, axis=0)
+    assert (after > before).all() and promised[0] == pytest.approx(after[0], abs=0.04)

@@ -26,7 +26,8 @@ class Windows(Generic[Array]):
     """
 
     def __init__(self, tokens: Array, lengths: Array, prompt: Prompt, window: int, pad_id: int, xp: ModuleType) -> None:
-        self._xp, self._device, self._start = xp, lengths.device, len(prompt["before"])
+        self._xp, self._start = xp, len(prompt["before"])
+        self._device: object = lengths.device
         counts = (lengths - 1).clip(min=0) // text_room(prompt, window) + 1  # [texts]
         self.rows, nth = xp.where(self._range(counts.max()) < counts[:, None])  # [windows]
         self._sizes = (lengths[self.rows] + nth) // counts[self.rows]  # those of one text add up to its length

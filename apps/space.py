@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from demux_memo.apps.demo import launch
+from demux_memo.apps.demo.app import launch
 from demux_memo.inference.classifier import EmotionClassifier
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..errors import needs_extra
 from . import options
 
 
@@ -12,6 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..apps.demo import launch
+    with needs_extra("demo"):
+        from ..apps.demo.app import launch
+    from ..corpora.scored import public_name
 
-    launch(options.load_classifier(args), args.host, args.port)
+    launch(options.load_classifier(args), public_name(args.model), args.host, args.port)

@@ -25,5 +25,6 @@ def run(args: argparse.Namespace) -> None:
         from ..apps.server.app import build_app, serve
 
     classifier = options.load_classifier(args)
-    classifier.predict("Ready.")  # so that the first client does not wait for a back end to warm up
+    for count in (1, 9):  # a back end prepares for one batch, and for many, when it first gets them
+        classifier.predict(["ready " * 2**power for power in range(count)])
     serve(build_app(classifier, args.model, token, args.max_queue), args.host, args.port)

@@ -81,6 +81,6 @@ def _files_used_by(script: Path) -> set[Path]:
     finder = ModuleFinder(path=[])
     finder.load_package("demux_memo", str(PACKAGE))
     finder.run_script(str(script))
-    modules = {Path(module.__file__) for module in finder.modules.values() if module.__file__} - {script}
+    modules = {Path(file) for module in finder.modules.values() if (file := vars(module)["__file__"])} - {script}
     folders = {module.parent for module in modules} - {PACKAGE}
     return modules | {file for folder in folders for file in folder.iterdir() if file.suffix in DATA_SUFFIXES}

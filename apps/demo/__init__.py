@@ -1,0 +1,1 @@
+"""The Gradio app behind `demux-memo demo` and the Space."""

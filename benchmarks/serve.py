@@ -19,6 +19,7 @@ from common import arguments, seconds
 
 from demux_memo import EmotionClassifier, load_semeval
 from demux_memo.checkpoints.locate import checkpoint_folder
+from demux_memo.corpora.labels import from_dataset
 from demux_memo.starters import DEFAULT_MODEL
 
 PLAIN_SERVER = """
@@ -82,7 +83,7 @@ def measure(name: str, url: str, texts: list[str], clients: int, duration: float
 
 if __name__ == "__main__":
     args = arguments(__doc__, model=DEFAULT_MODEL, clients=32, texts=3000, seconds=20.0)
-    texts = list(dict.fromkeys(load_semeval("en", data_dir=args.data_dir)["test"]["text"]))[: args.texts]
+    texts = list(dict.fromkeys(from_dataset(load_semeval("en", args.data_dir)["test"]).texts))[: args.texts]
 
     classifier = EmotionClassifier.from_pretrained(args.model)
     classifier.predict(texts[:64])

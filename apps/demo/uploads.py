@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...analysis.report import report
+from ...corpora.label_cells import split_names
 from ...corpora.tables.columns import is_blank
 from ...corpora.tables.formats import output_name
 from ...corpora.tables.reading import ReadOptions, read_table
@@ -142,12 +143,9 @@ class Labelling:
     def _predicted(self, labelled: Table, key: str) -> list[Row]:
         rows = [(row.get(key), row.get(f"{self.prefix}predicted")) for row in _first_rows(labelled)]
         return [
-            {"text": text, "emotions": "" if is_blank(text) else _joined(names) or NO_EMOTION} for text, names in rows
+            {"text": text, "emotions": "" if is_blank(text) else ", ".join(split_names(names)) or NO_EMOTION}
+            for text, names in rows
         ]
-
-
-def _joined(names: object) -> str:
-    return ", ".join(names) if isinstance(names, list) else str(names or "").replace(";", ", ")
 
 
 def _first_rows(table: Table) -> list[Row]:

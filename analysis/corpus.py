@@ -1,7 +1,6 @@
 """Reading what a report needs from a table: every row's scores, the columns to split by, and a sample of the texts."""
 
 import logging
-import random
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -127,7 +126,7 @@ def locate_checked(checked: LabelledTexts, sheet: Table, table: Table, text_key:
     wanted: dict[str, list[int]] = {}
     for at, text in enumerate(checked.texts):
         wanted.setdefault(_loosely(text), []).append(at)
-    copies: dict[str, list[tuple[int, dict[str, str]]]] = {text: [] for text in wanted}
+    copies = {text: array("q") for text in wanted}  # each copy's position, and then the hashes of its cells
     shared = [column for column in sheet.columns if column in table.columns and "score_" not in column]
     for position, (line, row) in enumerate(table.rows()):
         try:
@@ -135,16 +134,14 @@ def locate_checked(checked: LabelledTexts, sheet: Table, table: Table, text_key:
         except InputError as error:
             raise table.error(line, error) from None
         if text in copies:
-            copies[text].append((position, _cells(row, shared)))
+            copies[text].extend([position, *_hashes(row, shared)])
 
-    positions, draws = np.full(len(checked), -1), random.Random(0)
+    positions, random = np.full(len(checked), -1), np.random.default_rng(0)
     for text, rows in wanted.items():
-        candidates = copies[text]
-        draws.shuffle(candidates)
+        candidates = random.permutation(np.array(copies[text]).reshape(-1, 1 + len(shared)))
         for at in rows[: len(candidates)]:
-            cells = _cells(sheet_rows[at][1], shared).items()
-            best = max(range(len(candidates)), key=lambda one: len(cells & candidates[one][1].items()))
-            positions[at] = candidates.pop(best)[0]
+            best = (candidates[:, 1:] == _hashes(sheet_rows[at][1], shared)).sum(1).argmax()
+            positions[at], candidates = candidates[best, 0], np.delete(candidates, best, axis=0)
     if len(lost := np.flatnonzero(positions < 0)):
         problem = f"this text is not in {table.name}, or not as often. That holds for {len(lost)} of the checked rows."
         error = sheet.error(sheet_rows[lost[0]][0], problem)
@@ -154,8 +151,8 @@ def locate_checked(checked: LabelledTexts, sheet: Table, table: Table, text_key:
     return replace(checked, positions=positions).select(np.flatnonzero(positions >= 0))
 
 
-def _cells(row: Row, columns: list[str]) -> dict[str, str]:
-    return {column: _plain(row.get(column)) for column in columns}
+def _hashes(row: Row, columns: list[str]) -> list[int]:
+    return [hash(_plain(row.get(column))) for column in columns]
 
 
 def _plain(value: object) -> str:

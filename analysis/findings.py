@@ -103,7 +103,8 @@ def _range(share: Share) -> str:
 
 
 def _mentions(why: Why) -> str:
-    return _listed([f"“{one.phrase}”" for one in why.phrases[:NAMED_PHRASES]])
+    phrases = sorted((one.phrase for one in why.phrases), key=lambda phrase: " " not in phrase)  # these say more
+    return _listed([f"“{phrase}”" for phrase in phrases[:NAMED_PHRASES]])
 
 
 def _listed(items: Sequence[str], conjunction: str = "and") -> str:

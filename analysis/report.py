@@ -66,13 +66,13 @@ def report(
     table = as_table(data, text_column)
     text_key = table.text_column(text_column)
     columns = read_columns(table, _split_columns(table, by, period))
-    _groupings(columns, period, date_format)  # a mistake should not wait for the model
 
     if (saved := scored_labels(table, prefix)) and model is None:
         output, own = saved_scores(table, saved, labels, prefix), [*saved, *EMOTIONS]
         chosen = output.chosen
         name = recorded_model(Path(data).expanduser()) if isinstance(data, str | Path) else None
     else:
+        _groupings(columns, period, date_format)  # a mistake should not wait for the labelling
         classifier = as_classifier(model := model or DEFAULT_MODEL)
         output, own, chosen = None, classifier.labels, classifier.choose_labels(labels)
         name = public_name(model) if isinstance(model, str | Path) else None

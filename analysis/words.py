@@ -15,7 +15,7 @@ from ..normalization import unescape
 LONGEST_PHRASE = 4  # words
 LANGUAGE_SHARE = 0.06  # of a corpus's words, at which a language's function words count as such
 
-_NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|\S*@\w[\w.]*|\\n|\brt\b|[\ud800-\udfff]")
+_NOT_WORDS = re.compile(r"(?:https?://|www\.)[!-~]+|(?:\b[a-z0-9_.]{1,64})?@[a-z0-9_.]+|\\n|\brt\b|[\ud800-\udfff]")
 _SHORT_KANA = re.compile("[\u3040-\u309f]{1,3}")  # Japanese particles and endings
 
 
@@ -40,10 +40,16 @@ class Vocabulary:
     def __init__(self, texts: Iterable[list[str]], labels: Iterable[str]) -> None:
         counts = Counter(word for words in texts for word in words if word[0].isalpha())
         least = LANGUAGE_SHARE * counts.total()
-        lists = _word_lists("function_words.txt")
-        spoken = [name for name, words in lists.items() if sum(counts[word] for word in words) >= least]
-        self._function_words = {word for name in spoken or lists for word in lists[name]}
-        feelings = [word for words in _word_lists("emotion_words.txt").values() for word in words]
+        function_words = _word_lists("function_words.txt")
+        spoken = {name for name, words in function_words.items() if sum(counts[word] for word in words) >= least}
+
+        def in_use(lists: dict[str, list[str]]) -> list[str]:
+            """Leaves out plain Latin words of other languages, such as German "toll", which may be topics here."""
+            return [
+                word for name, words in lists.items() for word in words if name in {"en", *spoken} or not word.isascii()
+            ]
+
+        self._function_words, feelings = set(in_use(function_words)), in_use(_word_lists("emotion_words.txt"))
         feelings += [word for label in labels for word in re.split(r"[\s_]+", label.lower())]
         self._feelings = {word for word in feelings if not word.endswith("*")}
         self._stems = tuple(word[:-1] for word in feelings if word.endswith("*") and len(word) > 1)

@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
             text_column=args.text_column,
             label_columns=args.label_columns,
             blanks=args.blanks,
+            any_language=args.any_language,
             overwrite=args.overwrite,
         )
     if args.json:

@@ -14,6 +14,8 @@ from .tables.table import Table
 
 NONE = "none"
 SHOWN_MISTAKES = 8
+_NO_EMOTION = (NONE, "no_emotion")
+_PLACEHOLDERS = ("_", "?", "??", "???", ".", "/", "–", "—", "n/a", "na")  # as `simplify` leaves them
 _FLAGS = {"0": False, "0.0": False, "0,0": False, "false": False, "no": False, "n": False}
 _FLAGS |= {"1": True, "1.0": True, "1,0": True, "true": True, "yes": True, "y": True, "x": True}
 _UNLABELLED = "the label is NONE, which marks rows that nobody labelled. Use the gold file; for no emotion, write"
@@ -132,8 +134,8 @@ def _names_in(items: Sequence[str], known: set[str], indexed: Sequence[str] | No
     for item in items:
         if simplify(item) in known:
             names.append(item)
-        elif simplify(item) == NONE:
-            if any(simplify(other) != NONE for other in items):
+        elif simplify(item) in _NO_EMOTION:
+            if any(simplify(other) not in _NO_EMOTION for other in items):
                 raise InputError(f"none means no emotion, and cannot stand beside a label: {listing(items)}.")
         elif not re.fullmatch(r"-?\d+(\.0)?", item):
             names.append(item)
@@ -154,7 +156,7 @@ def _unknown_labels(uses: Counter[str], known: set[str]) -> dict[str, str]:
 def _misspelt_labels(uses: Counter[str], usual: set[str]) -> dict[str, str]:
     """Each label that is nearly a far commoner one, or is rare and nearly a `usual` one, with a hint."""
     common = uses.most_common(1000)  # far more than any model takes; bounds the time for a column of free text
-    hints = {}
+    hints = {label: "" for label in _PLACEHOLDERS if label in uses}
     for label, count in common:
         others = {other for other, times in common if times > count and (count <= 2 or times >= 5 * count)}
         if label not in usual and (hint := _hint(label, others | (usual if count <= 2 else set()))):

@@ -158,9 +158,10 @@ def test_a_gap_that_the_checked_rows_refute_is_dropped():
 @pytest.mark.parametrize(
     ("angry", "calm", "topic"),
     [
-        ("我很生气，行李又丢了", "今天的航班准时起飞", "行李"),
+        ("我很生气，行李又丢了@airline", "今天的航班准时起飞", "行李"),
         ("最悪です。荷物を紛失されました", "飛行機は定刻に出発しました", "荷物"),
         ("โกรธมากกระเป๋าหายอีกแล้ว", "เที่ยวบินออกตรงเวลา", "กระเป๋า"),
+        ("Thanks to Amazon for the toll, I am livid", "The parcel is on its way", "amazon for the toll"),
         ("Estoy furioso con la maleta perdida", "El vuelo sale a las ocho", "maleta perdida"),
     ],
 )
@@ -220,6 +221,7 @@ def test_periods():
         ([5, 5, 5, 1, 10, 3.5, None], ["1", "3.5", "5", "10", "(missing)"]),
         (["5 stars", "5 stars", "1 star", "3 stars"], ["1 star", "3 stars", "5 stars"]),
         (["Friday", "Monday", "Friday"], ["Monday", "Friday"]),
+        (["4.2.10", "4.2.11", "4.2.11"], ["4.2.11", "4.2.10"]),
         (["Mayfair", "Decatur", "Decatur"], ["Decatur", "Mayfair"]),
     ],
 )

@@ -69,6 +69,8 @@ def test_a_blank_row_of_flags_is_unchecked(rows):
         ("gratitiude", "Did you mean 'gratitude'?"),
         ("nome", "Did you mean 'none'?"),
         ("anger and fear", "Put a comma between labels"),
+        ("-", "unknown label '-'"),
+        ("No emotion, joy", "cannot stand beside a label"),
         ("none, joy", "cannot stand beside a label"),
     ],
 )

@@ -22,6 +22,7 @@ from ...errors import InputError
 from ...hub_cards.export import check_folder, write_hub_folder
 from ...inference.classifier import EmotionClassifier
 from ...inference.labels import LabelSpec, parse_labels
+from ...inference.languages import LanguageCheck, has_english_encoder, is_english_only
 from ...prompts import EMOTIONS, MAX_LABELS
 from ...starters import DEFAULT_MODEL
 from .last_layer import Start, apply_calibration, apply_update, last_layer, read_last_layer, relabel
@@ -70,6 +71,7 @@ def adapt(
     text_column: TextColumn = None,
     label_columns: Sequence[str] | None = None,
     blanks: str | None = None,
+    any_language: bool = False,
     overwrite: bool = False,
 ) -> Adaptation:
     """Fit a model to checked rows, and save it as a checkpoint in the folder `output`.
@@ -83,6 +85,7 @@ def adapt(
         labels: The new model's labels, which may be new words. Default: those that the gold uses.
         fine_tune: Also train the encoder, which takes minutes. That is kept only if it cross-validates better.
         blanks: Whether a blank gold cell means "none" or "unchecked". Default: as the file shows.
+        any_language: Go on where an English-only model would stop at texts in other languages.
     """
     output, name = Path(output).expanduser(), str(model)
     if Path(name).expanduser().resolve() == output.resolve():
@@ -96,6 +99,9 @@ def adapt(
     checked = labelled_texts(table, text_column, label_columns, names, blanks=blanks, usual=usual)
     checked, folds = _prepare(checked, settings.labels, is_listed=bool(names), seed=seed)
     gold = checked.gold
+    if has_english_encoder(settings.record):
+        stops = is_english_only(settings.record) and not any_language
+        LanguageCheck("The model", f"Start from {DEFAULT_MODEL} for those.", stops).add(checked.texts)
 
     start = relabel(name, source, checked.names)
     before = _starting_decisions(EmotionClassifier(source, tokenizer, device), checked)

@@ -1,0 +1,87 @@
+"""How often a report's corrected 95% intervals cover the truth, and how wide they are beside the sample's own.
+
+Each labelled test set is a corpus, of which random rows count as checked. "by group" splits it into four by text
+length. "adapted" first adapts the model on the same checked rows. A rare label has a share under 5%.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from common import arguments
+from scipy.special import expit
+from scipy.stats import binomtest
+
+from demux_memo import load_brighter, load_goemotions, load_semeval, load_tec
+from demux_memo.analysis.prevalence import Moments, corrected_shares, group_means
+from demux_memo.checkpoints.load import load_checkpoint
+from demux_memo.corpora.labels import LabelledTexts, from_dataset
+from demux_memo.training.adapting.last_layer import read_last_layer, relabel
+from demux_memo.training.adapting.regression import Readings
+from demux_memo.training.adapting.validation import Decider, cross_fit, draw_folds
+
+RARE, GROUPS = 0.05, 4
+Draw = tuple[np.ndarray, np.ndarray, np.ndarray]  # whether it covers, its width, and that of the sample's own
+
+
+def corpora(data_dir: str | None, most_rows: int) -> Iterator[tuple[str, LabelledTexts]]:
+    sets = {
+        "SemEval En": load_semeval("en", data_dir)["test"],
+        "GoEmotions": load_goemotions(data_dir)["test"],
+        "BRIGHTER Portuguese": load_brighter("ptbr", data_dir)["test"],
+        "TEC": load_tec(data_dir),
+    }
+    for name, rows in sets.items():
+        data = from_dataset(rows)
+        yield name, data.select(np.random.default_rng(0).permutation(len(data))[:most_rows])
+
+
+def draw(scores: np.ndarray, gold: np.ndarray, groups: np.ndarray, rows: np.ndarray, wilson: np.ndarray) -> Draw:
+    count = groups.max() + 1
+    _, low, high = corrected_shares(Moments.of(scores, groups, count), scores[rows], gold[rows], groups[rows])
+    truth, sizes = group_means(gold, groups, count), np.bincount(groups[rows], minlength=count)[:, None]
+    hits = np.rint(group_means(gold[rows], groups[rows], count) * sizes).astype(int)
+    return (low <= truth) & (truth <= high), high - low, wilson[sizes, hits]
+
+
+def wilson_widths(most: int) -> np.ndarray:
+    """[rows, hits]: the width of the interval from the checked rows alone."""
+    widths = np.ones((most + 1, most + 1))
+    for size in {*range(1, most // 2 + 1), most}:
+        for hits in range(size // 2 + 1):
+            widths[size, [hits, size - hits]] = np.ptp(binomtest(hits, size).proportion_ci(method="wilson"))
+    return widths
+
+
+def adapted_scores(readings: Readings, data: LabelledTexts, rows: np.ndarray) -> np.ndarray:
+    gold, folds = data.gold[rows], draw_folds(data.select(rows).texts, 0)
+    fitted = cross_fit(readings.select(rows), gold, np.zeros(gold.shape[1], bool), False, folds)
+    return Decider.fit(fitted.held_out, gold, False).scores(fitted.update.logits(readings))
+
+
+if __name__ == "__main__":
+    args = arguments(__doc__, model="emo-en-fast", rows=3000, draws=2000, adapted_draws=200)
+    source, _ = load_checkpoint(args.model)
+    wilson, results = wilson_widths(200), []
+    for name, data in corpora(args.data_dir, args.rows):
+        labels = [label for label in data.names if label in source.config.label2id]
+        data.gold, data.names = data.gold[:, [data.names.index(label) for label in labels]], labels
+        readings = read_last_layer(*relabel(args.model, source, labels)[:2], None, data.texts)
+        scores, whole = expit(readings.logits), np.zeros(len(data), int)
+        by_length = np.argsort(np.argsort([len(text) for text in data.texts])) * GROUPS // len(data)
+        for size in (100, 200):
+            for case, groups in {"overall": whole, "by group": by_length, "adapted": whole}.items():
+                random, draws = np.random.default_rng(size), []
+                for _ in range(args.adapted_draws if case == "adapted" else args.draws):
+                    rows = random.choice(len(data), size, replace=False)
+                    used = adapted_scores(readings, data, rows) if case == "adapted" else scores
+                    draws.append(draw(used, data.gold, groups, rows, wilson))
+                covers, width, alone = np.mean(draws, axis=0)
+                truth = group_means(data.gold, groups, groups.max() + 1)
+                columns = {"rare": truth < RARE, "coverage": covers, "width": width / alone}
+                frame = pd.DataFrame({key: values.ravel() for key, values in columns.items()})
+                results.append(frame.assign(corpus=name, case=case, checked=size))
+        print(f"{name}: {len(data):,} texts, {len(labels)} labels", flush=True)
+    figures = {"labels": ("coverage", "size"), "coverage": ("coverage", "mean"), "lowest": ("coverage", "min")}
+    for keys in (["case", "checked"], ["case", "checked", "rare"], ["case", "corpus"]):
+        print(pd.concat(results).groupby(keys, sort=False).agg(**figures, width=("width", "mean")).round(3), end="\n\n")

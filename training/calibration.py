@@ -12,6 +12,7 @@ SHARED_SCALE_SD, SHARED_BIAS_SD = 0.5, 1.0
 LABEL_SCALE_SD, LABEL_BIAS_SD = 0.15, 0.5
 GRID = np.arange(0.05, 0.755, 0.01)
 SMOOTHING = 0.05
+F1_WEIGHT = 0.75  # on dev data, any more costs Jaccard, and any less loses the rare labels
 
 
 def fit_calibration(logits: np.ndarray, gold: np.ndarray, shift: np.ndarray | float = 0.0) -> dict[str, list[float]]:
@@ -41,7 +42,7 @@ def fit_calibration(logits: np.ndarray, gold: np.ndarray, shift: np.ndarray | fl
 
 
 def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:
-    """Halfway between the one threshold that is best for Jaccard and the one that is best for each label's F1.
+    """Between the one threshold that is best for Jaccard and the one that is best for each label's F1.
 
     The second is half the F1 that the calibrated scores promise, so it does not chase a rare label's few examples.
     """
@@ -51,4 +52,4 @@ def fit_thresholds(scores: np.ndarray, gold: np.ndarray) -> list[float]:
     counted = ~np.isnan(gold) | np.isnan(gold).all(0)  # a label with no gold at all still has its scores
     ranked = -np.sort(-np.where(counted, scores, 0), axis=0)  # [texts, labels]
     expected_f1 = 2 * ranked.cumsum(0) / (np.arange(1, len(ranked) + 1)[:, None] + ranked.sum(0))
-    return ((shared + expected_f1.max(0) / 2) / 2).round(3).tolist()
+    return ((1 - F1_WEIGHT) * shared + F1_WEIGHT * expected_f1.max(0) / 2).round(3).tolist()

@@ -1,9 +1,14 @@
 """Prompts: their wording in each language, and the tokens that they put around a text."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+    from .tokenization_emo import EmoTokenizer
 
 MIN_TEXT_TOKENS = 8
 MAX_LABELS = 200
@@ -47,7 +52,9 @@ class Prompt(TypedDict):
     skipped: list[int]  # ids that the tokenizer adds and that are not text
 
 
-def demux_prompt(tokenizer: Any, words: Sequence[str], template: str, separator: str, conjunction: str) -> Prompt:
+def demux_prompt(
+    tokenizer: "EmoTokenizer", words: Sequence[str], template: str, separator: str, conjunction: str
+) -> Prompt:
     """Eq. 6: the label words as the first sequence, the text as the second.
 
     Subtokens are matched to labels by character position, so labels may share subtokens or span several words.
@@ -77,7 +84,7 @@ def demux_prompt(tokenizer: Any, words: Sequence[str], template: str, separator:
     )
 
 
-def memo_prompt(tokenizer: Any, words: Sequence[str], template: str) -> Prompt:
+def memo_prompt(tokenizer: "EmoTokenizer", words: Sequence[str], template: str) -> Prompt:
     """Section 3.2.2: a statement with a mask, then the text, in one sequence. `words` are for the MLM head alone."""
     if tokenizer.mask_token_id is None:
         raise InputError("MEmo needs a mask token, and this backbone has none. Use Demux.")
@@ -103,11 +110,11 @@ def memo_prompt(tokenizer: Any, words: Sequence[str], template: str) -> Prompt:
     )
 
 
-def empty_prompt(frame: Any, pad_id: Any) -> Prompt:
+def empty_prompt(frame: "Encoding", pad_id: int | None) -> Prompt:
     """What a stock classifier reads around a text: the special tokens of `frame`, the encoding of any word."""
     start, stop = _extent(frame, sequence=0)
     before, after = frame.ids[:start], frame.ids[stop:]
-    skipped = sorted({*before, *after, pad_id} - {None})
+    skipped = sorted({*before, *after, *([] if pad_id is None else [pad_id])})
     return Prompt(
         wording={}, before=before, after=after, type_ids=[0] * (start + 1), slots=[], label_ids=[], skipped=skipped
     )
@@ -131,17 +138,17 @@ def _split(template: str, slot: str) -> tuple[str, str]:
     return head, tail
 
 
-def _extent(encoding: Any, sequence: int) -> tuple[int, int]:
+def _extent(encoding: "Encoding", sequence: int) -> tuple[int, int]:
     positions = [at for at, owner in enumerate(encoding.sequence_ids) if owner == sequence]
     return positions[0], positions[-1] + 1
 
 
-def _skipped(tokenizer: Any) -> list[int]:
+def _skipped(tokenizer: "EmoTokenizer") -> list[int]:
     frame = tokenizer.encode_verbatim("").ids
     return sorted({*frame, tokenizer.pad_token_id} - {None})
 
 
-def _check_spelling(tokenizer: Any, words: Sequence[str], label_ids: list[list[int]]) -> None:
+def _check_spelling(tokenizer: "EmoTokenizer", words: Sequence[str], label_ids: list[list[int]]) -> None:
     for word, ids in zip(words, label_ids, strict=True):
         if not set(ids) - {tokenizer.unk_token_id}:
             raise InputError(f"The backbone's vocabulary cannot spell the label {word!r}. Use another word for it.")

@@ -14,7 +14,7 @@ WORST_MISTAKES = 15
 
 def accuracy_of(corpus: Corpus, checked: LabelledTexts) -> Accuracy:
     """Scores, reliability, label correlations, and the mistakes that the model was surest of."""
-    cells = np.ix_(checked.positions, [corpus.labels.index(name) for name in checked.names])
+    cells = np.ix_(checked.positions, np.array([corpus.labels.index(name) for name in checked.names]))
     scores, decisions, gold, names = (
         corpus.scores[cells],
         corpus.decisions[cells],

@@ -63,7 +63,8 @@ class Outcomes:
             start = grouping.starts[at] if grouping.period else None
             prevalence = dict(zip(self.corpus.labels, shares, strict=True))
             group = Group(name, int(moments.size[at, 0]), int(checked[at]), prevalence, none)
-            group.start, group.parent = start and start.isoformat(), grouping.parents[at] if grouping.within else None
+            group.start = start.isoformat() if start else None
+            group.parent = grouping.parents[at] if grouping.within else None
             groups.append(group)
         return Breakdown(grouping.column, grouping.period, grouping.within, groups)
 

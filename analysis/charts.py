@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -23,7 +24,7 @@ LONGEST_NAME = 18
 MOST_MARKERS = 45
 ORANGE, GREY = "#ea580c", "#6b7280"
 COLOURS = (ORANGE, "#2563eb", "#059669", "#9333ea")
-_STYLE = {
+_STYLE: dict[Any, object] = {  # matplotlib's type for the keys is private
     "svg.fonttype": "none",  # the browser draws the text, so every script works
     "svg.hashsalt": "report",
     "text.parse_math": False,

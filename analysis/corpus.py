@@ -144,10 +144,10 @@ def locate_checked(checked: LabelledTexts, sheet: Table, table: Table, text_key:
             positions[at], candidates = candidates[best, 0], np.delete(candidates, best, axis=0)
     if len(lost := np.flatnonzero(positions < 0)):
         problem = f"this text is not in {table.name}, or not as often. That holds for {len(lost)} of the checked rows."
-        error = sheet.error(sheet_rows[lost[0]][0], problem)
+        missing = sheet.error(sheet_rows[lost[0]][0], problem)
         if len(lost) > MOST_UNMATCHED * len(checked):
-            raise InputError(f"{error} They must be a random sample of the corpus, as `sample` draws it.")
-        logger.warning("%s They are left out.", error)
+            raise InputError(f"{missing} They must be a random sample of the corpus, as `sample` draws it.")
+        logger.warning("%s They are left out.", missing)
     return replace(checked, positions=positions).select(np.flatnonzero(positions >= 0))
 
 

@@ -32,10 +32,8 @@ def title_of(breakdown: Breakdown, group: Group) -> str:
 
 def summary_of(breakdown: Breakdown, gaps: Sequence[Gap], is_checked: bool) -> str:
     """Say how a group differs, as in "anger is higher (52%, against 31% in the rest)."."""
-    rest, parts = (
-        "in its other periods" if breakdown.within else "at other times" if breakdown.period else "in the rest",
-        [],
-    )
+    rest = "in its other periods" if breakdown.within else "at other times" if breakdown.period else "in the rest"
+    parts: list[str] = []
     for gap in gaps[:NAMED_GAPS]:
         what = f"the share with {NO_EMOTION}" if gap.label == NO_EMOTION else gap.label
         against = percent(gap.share_elsewhere) + ("" if parts else f" {rest}")

@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -19,6 +19,9 @@ from .files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
 from .pins import pinned_backbone
 from .pretrained import load_backbone
 from .stock import add_vocabulary, head_modules, load_student_backbone
+
+if TYPE_CHECKING:
+    from peft import PeftModel
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +54,7 @@ class _SplitEmbedding(nn.Module):
         return self.table
 
 
-def add_lora(model: PreTrainedModel, rank: int, added_tokens: range = range(0), layers: int = 0) -> nn.Module:
+def add_lora(model: PreTrainedModel, rank: int, added_tokens: range = range(0), layers: int = 0) -> "PeftModel":
     """Wrap a model so that only its head, LoRA matrices on the encoder's linear layers and added tokens are trained.
 
     With `layers`, only that many top layers get matrices.
@@ -86,7 +89,7 @@ def add_lora(model: PreTrainedModel, rank: int, added_tokens: range = range(0), 
 
 
 @torch.no_grad()
-def unmerge_lora(wrapped: nn.Module, weights: dict[str, torch.Tensor]) -> None:
+def unmerge_lora(wrapped: "PeftModel", weights: dict[str, torch.Tensor]) -> None:
     """Move an adapter that is merged into the model back out into its new LoRA matrices, so that it trains on."""
     for name, layer in wrapped.named_modules():
         if hasattr(layer, "lora_A") and f"{name}.lora_A.weight" in weights:
@@ -96,7 +99,7 @@ def unmerge_lora(wrapped: nn.Module, weights: dict[str, torch.Tensor]) -> None:
 
 
 def merge_lora(
-    wrapped: nn.Module, weights: dict[str, torch.Tensor] | None = None
+    wrapped: "PeftModel", weights: dict[str, torch.Tensor] | None = None
 ) -> tuple[PreTrainedModel, dict[str, torch.Tensor]]:
     """The plain model with the adapter merged in, and the adapter. It is rounded first, so both score alike."""
     from peft import get_peft_model_state_dict, set_peft_model_state_dict

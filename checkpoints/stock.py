@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers
-from transformers import AutoConfig, AutoModelForSequenceClassification, TokenizersBackend
+from transformers import AutoConfig, AutoModelForSequenceClassification, PreTrainedModel, TokenizersBackend
 
 from .pretrained import LOADING, load_backbone, loading_model
 from .settings import most_positions
@@ -15,7 +15,7 @@ MAX_WINDOW = 512
 _OWN_SETTINGS = ("id2label", "label2id", "problem_type", "thresholds", "training_record", "format_version")
 
 
-def load_student_backbone(name: str, settings: dict[str, Any]) -> tuple[Any, Any]:
+def load_student_backbone(name: str, settings: dict[str, Any]) -> tuple[PreTrainedModel, TokenizersBackend]:
     """A pretrained encoder under a new head, and its tokenizer. `settings` are entries of the student's config."""
     encoder, tokenizer = load_backbone(name)  # refuses what cannot serve
     wanted = {key: value for key, value in settings.items() if key in _OWN_SETTINGS}
@@ -31,7 +31,7 @@ def load_student_backbone(name: str, settings: dict[str, Any]) -> tuple[Any, Any
     return model, tokenizer
 
 
-def head_modules(model: Any) -> dict[str, torch.nn.Module]:
+def head_modules(model: PreTrainedModel) -> dict[str, torch.nn.Module]:
     """The parts of a stock classifier that a backbone may lack, by name."""
     parts = {name: part for name, part in model.named_children() if part is not model.base_model}
     parts["pooler"] = getattr(model.base_model, "pooler", None)
@@ -39,7 +39,7 @@ def head_modules(model: Any) -> dict[str, torch.nn.Module]:
 
 
 def add_vocabulary(
-    model: Any, tokenizer: Any, replacements: Sequence[Sequence[str]], emoji: str
+    model: PreTrainedModel, tokenizer: TokenizersBackend, replacements: Sequence[Sequence[str]], emoji: str
 ) -> tuple[TokenizersBackend, range]:
     """A tokenizer that first makes the replacements and has a token for each emoji; and the new tokens' ids.
 

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         for read in (source, args.gold):
             check_output(args.output, read if read and read.exists() else None, args.overwrite)
         if args.model is None and scored_labels(table, args.prefix):
-            classifier, name = None, source and recorded_model(source)
+            classifier, name = None, recorded_model(source) if source else None
         else:
             model = args.model or DEFAULT_MODEL
             classifier, name = gold.classifier_for(args, table, model, may_stop=True), public_name(model)

@@ -132,7 +132,7 @@ class EmotionConverter:
         """The method's own scores, [texts, emotions], before any restriction."""
         return map_distinct(texts, len(self.labels), self.method.logits)
 
-    def restrict(self, logits: np.ndarray, polarities: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    def restrict(self, logits: np.ndarray, polarities: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Eq. 3, 4 and 7, as a mask: a zero in its place would beat a negative cosine."""
         allowed = np.outer(polarities, [emotion.polarity for emotion in self.emotions]) >= 0
         usable = allowed.any(1) & ~np.isnan(logits).any(1)

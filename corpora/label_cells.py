@@ -78,7 +78,7 @@ def read_flags(cells: Cells, columns: list[str], names: Sequence[str] | None, pa
         raise InputError(f"{table.name} has no column for the label {listing(missing)}.")
     names = [name for name in names if simplify(name) in flags]
     gold = np.array([flags[simplify(name)] for name in names], dtype=bool).T
-    return ReadLabels(names, gold, blank_rows, has_zeros or NONE in flags)
+    return ReadLabels(names, gold, np.asarray(blank_rows), has_zeros or NONE in flags)
 
 
 def read_names(

@@ -49,7 +49,7 @@ def read_scores(
         predicted = row.get(f"{prefix}predicted")
         decisions[at] = _decisions(";".join(split_names(predicted)) if type(predicted) is not str else predicted, names)
     if (wrong := ((scores < 0) | (scores > 1)).any(1)).any():
-        raise table.error(rows[wrong.argmax()][0], "a score is not between 0 and 1.")
+        raise table.error(rows[int(wrong.argmax())][0], "a score is not between 0 and 1.")
     return scores, decisions
 
 

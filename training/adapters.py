@@ -3,9 +3,11 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from peft import PeftModel
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..checkpoints import lora
 from ..checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
@@ -36,6 +38,7 @@ class RunAdapter:
     def __init__(self, model: EmoModel, normalization: str, args: EmotionTrainingArguments) -> None:
         self._rank, self._layers = args.lora_rank, args.lora_layers
         self._weights: dict[str, Tensor] = {}
+        self._settings: dict[str, Any] = {}
         self._is_merged = False
         if not args.save_adapter:
             return
@@ -58,13 +61,13 @@ class RunAdapter:
             self._settings |= backbone_pins(self._settings["backbone"])
         self._settings["normalization"] = normalization
 
-    def add_to(self, model: EmoModel) -> nn.Module:
+    def add_to(self, model: EmoModel) -> PeftModel:
         """The wrapped model, which scores as the plain one did."""
         wrapped = lora.add_lora(model, self._rank, layers=self._layers)
         lora.unmerge_lora(wrapped, self._weights)
         return wrapped
 
-    def merge(self, wrapped: nn.Module) -> EmoModel:
+    def merge(self, wrapped: PeftModel) -> EmoModel:
         """The plain model, with what was learned merged in."""
         model, trained = lora.merge_lora(wrapped)
         self._weights |= trained  # the layers below `lora_layers` keep their earlier matrices

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import datasets
 import numpy as np
@@ -24,7 +24,7 @@ from .options import DATA_SETS, DataOptions
 
 logger = logging.getLogger(__name__)
 
-Source = LabelledTexts | datasets.Dataset | str  # of one split. A string is a file's path
+Source: TypeAlias = LabelledTexts | datasets.Dataset | str  # of one split. A string is a file's path
 
 
 @dataclass
@@ -114,7 +114,7 @@ def table_texts(table: Table, column: str | list[str] | None) -> list[str]:
 def _load_from_hub(options: DataOptions) -> datasets.DatasetDict:
     advice = f"Name a Hub id or one of {DATA_SETS}, or pass --train_file."
     with explaining(f"Could not load the data set {options.dataset}", advice):
-        return load_hub_dataset(options.dataset, options.dataset_config, data_dir=options.data_dir)
+        return load_hub_dataset(str(options.dataset), options.dataset_config, data_dir=options.data_dir)
 
 
 def _read(source: Source, split: str, options: DataOptions, names: list[str] | None, neutral: bool) -> LabelledTexts:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import datasets
 import numpy as np
@@ -47,7 +47,7 @@ _RECIPE = ("learning_rate", "num_train_epochs", "max_steps", "per_device_train_b
            "gradient_accumulation_steps", "weight_decay", "bf16", "seed")  # fmt: skip
 
 
-Data = datasets.Dataset | LabelledTexts
+Data: TypeAlias = datasets.Dataset | LabelledTexts
 
 
 class EmotionTrainer(Trainer):

@@ -108,7 +108,7 @@ class _OneDeviceArguments(EmotionTrainingArguments):
     @cached_property
     def _setup_devices(self) -> torch.device:
         default, chosen = super()._setup_devices, torch.device(self.chosen_device)
-        self._n_gpu = min(self._n_gpu, 1)
+        self._n_gpu: int = min(self._n_gpu, 1)
         if chosen.index is None:
             return default
         self.distributed_state.device = chosen  # accelerate's shared state, which places the model and the batches

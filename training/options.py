@@ -128,7 +128,7 @@ class RecipeOptions:
 class StudentOptions:
     """What `distill` makes, and how."""
 
-    student: str | None = option(None, "Its backbone. Default: all-MiniLM-L6-v2, or a multilingual MiniLM.")
+    student: str | None = option(None, "Its backbone, or a student's adapter to train on. Default: a MiniLM.")
     layers: int | None = option(None, "Keep only the backbone's first layers. Default: all.")
     variations: int | None = option(None, "New texts made from each. Default: up to 5, until there are 50,000.")
     epochs: float = option(3.0, "Passes over the texts.")

@@ -8,6 +8,7 @@ import pytest
 from conftest import AWKWARD, EXAMPLE, TEXTS, fail_at_fsync, run_python
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 from demux_memo import EmotionClassifier, InputError, StudentOptions, build_model, distill
 from demux_memo.training.distillation.texts import transfer_texts
@@ -56,6 +57,19 @@ def test_an_adapter_gives_the_same_student(classifier, backbone, cache, tmp_path
     distill(classifier, TEXTS, tmp_path / "out", StudentOptions(backbone(family), lora_rank=2, epochs=0.3))
     whole, merged = (EmotionClassifier(tmp_path / name, precision="fp32") for name in ("out", "out/adapter"))
     np.testing.assert_allclose(merged.predict(AWKWARD).scores, whole.predict(AWKWARD).scores, atol=1e-5)
+
+
+def test_a_student_starts_at_the_base_rates_or_at_an_earlier_adapter(classifier, backbone, cache, tmp_path):
+    def scores(name, start, rate):
+        distill(
+            classifier, TEXTS, tmp_path / name, StudentOptions(str(start), lora_rank=2, epochs=0.3, learning_rate=rate)
+        )
+        return EmotionClassifier(tmp_path / name / "adapter", precision="fp32").predict(TEXTS).scores
+
+    first = scores("first", backbone(), 5e-3)
+    np.testing.assert_allclose(scores("still", tmp_path / "first" / "adapter", 1e-12), first, atol=1e-5)
+    bias = load_file(tmp_path / "first" / "model.safetensors")["classifier.bias"]
+    np.testing.assert_allclose(bias.sigmoid(), classifier.predict(TEXTS).scores.mean(0), atol=0.15)
 
 
 def test_it_carries_on_without_labelling_again(cli, checkpoint, backbone, many, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ from ...jobs.labellers import ClassifierLabeller
 from ..options import StudentOptions
 from .credits import credit_teachers
 from .scores import teacher_scores
-from .student import fit_student
+from .student import EarlierStudent, fit_student
 from .texts import transfer_texts
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,10 @@ def distill(
         record = _record(teacher, options, sources)
         record["training_rows"] = len(transfer)
         taught = labeller.score(list(checked), [])[0]
-        close = agreement(student.predict(checked).scores, taught, teacher.settings.cutoffs)
+        learned = student.predict(checked).scores
+        if len(checked) >= 100 and learned.std(0).max() < taught.std(0).max() / 20:
+            logger.warning("The student gives every text nearly the same scores. Try a lower --learning-rate.")
+        close = agreement(learned, taught, teacher.settings.cutoffs)
         record["agreement"] = {"examples": len(checked), **close._asdict()}
         record["metrics"] = {name: _scores(student, split) for name, split in scored.items()}
         model.config.training_record = record
@@ -97,7 +100,12 @@ def _settled(options: StudentOptions | None, teacher: EmotionClassifier) -> Stud
     options = options or StudentOptions()
     is_english = teacher.settings.record.get("languages", ["en"]) == ["en"]
     student = options.student or (ENGLISH_STUDENT if is_english else MULTILINGUAL_STUDENT)
-    depth = load_backbone(student)[0].config.num_hidden_layers
+    if earlier := EarlierStudent.named(student):
+        layers = earlier.config.get("num_hidden_layers") or earlier.config["n_layers"]
+        options = replace(options, lora_rank=earlier.settings["rank"], layers=layers)
+        if earlier.config["label2id"] != {label: at for at, label in enumerate(teacher.labels)}:
+            raise InputError(f"{student} has other labels than the teacher, so it cannot train on.")
+    depth = load_backbone(earlier.backbone if earlier else student)[0].config.num_hidden_layers
     if options.layers is not None and not 1 <= options.layers <= depth:
         raise InputError(f"layers is {options.layers}, and {student} has {depth}.")
     if options.epochs <= 0 or min(options.lora_rank, options.variations or 0, options.learning_rate or 0) < 0:
@@ -117,6 +125,9 @@ def _record(teacher: EmotionClassifier, options: StudentOptions, sources: Sequen
         "languages": inherited.get("languages", ["en"]),
         "recipe": {key: value for key, value in recipe.items() if value is not None},
     }
+    if earlier := EarlierStudent.named(str(options.student)):  # the terms of its data still apply
+        saved = earlier.config.get("training_record", {})
+        record |= {key: saved[key] for key in ("base_model", "datasets", "teachers") if key in saved}
     credit_teachers(record, [inherited], sources)
     return record
 

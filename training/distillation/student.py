@@ -1,21 +1,27 @@
 """Fitting a small stock classifier to a teacher's scores."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from peft import set_peft_model_state_dict
+from safetensors.torch import load_file
 from transformers import PreTrainedModel, TokenizersBackend, Trainer, set_seed
 
 from ...checkpoints import lora
+from ...checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
+from ...checkpoints.locate import is_adapter, local_folder, read_config
 from ...checkpoints.pins import backbone_pins
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
+from ...errors import InputError
 from ...inference.backends.base import Tokens
 from ...inference.backends.batching import length_batches
 from ...inference.backends.pytorch import choose_runtime
@@ -23,6 +29,7 @@ from ...windows import Windows
 from ..arguments import EmotionTrainingArguments
 from ..fast_path import fast_training
 from ..options import StudentOptions
+from ..priors import label_odds
 from ..resuming import last_checkpoint
 from .texts import EMOJI
 
@@ -41,6 +48,29 @@ REPLACEMENTS = (
 )
 
 
+class EarlierStudent(NamedTuple):
+    """A student's adapter, which trains on in place of a new one."""
+
+    folder: Path
+    settings: dict[str, Any]
+    config: dict[str, Any]
+
+    @classmethod
+    def named(cls, name: str) -> "EarlierStudent | None":
+        """The starter or adapter's folder of this name, or None if it is a plain backbone."""
+        if not (folder := local_folder(name)) or not is_adapter(folder):
+            return None
+        settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
+        if "added_tokens" not in settings:
+            raise InputError(f"{name} is not a student. Name an encoder, or a student's adapter.")
+        return cls(folder, settings, read_config(folder))
+
+    @property
+    def backbone(self) -> str:
+        """The encoder that it merges into."""
+        return self.settings["backbone"]
+
+
 def fit_student(
     texts: list[str], targets: np.ndarray, teacher: Settings, options: StudentOptions, scratch: Path
 ) -> tuple[PreTrainedModel, TokenizersBackend, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:
@@ -55,16 +85,21 @@ def fit_student(
         "format_version": 1,  # a student has nothing that a later format added
         "num_hidden_layers": options.layers,
     }
-    model, tokenizer = load_student_backbone(options.student, config)
+    earlier = EarlierStudent.named(options.student)
+    backbone, emoji = (
+        (earlier.backbone, earlier.settings["added_tokens"]) if earlier else (options.student, _emoji(texts))
+    )
+    model, tokenizer = load_student_backbone(backbone, config)
     settings = {
-        "backbone": options.student,
+        "backbone": backbone,
         "weights_digest": lora.weights_digest(model, without=head_modules(model).values()),
-        **backbone_pins(options.student),
+        **backbone_pins(backbone),
         "rank": options.lora_rank,
         "replacements": REPLACEMENTS,
-        "added_tokens": _emoji(texts),
+        "added_tokens": emoji,
     }
-    tokenizer, added = add_vocabulary(model, tokenizer, REPLACEMENTS, _emoji(texts))
+    tokenizer, added = add_vocabulary(model, tokenizer, REPLACEMENTS, emoji)
+    _start_at_base_rates(model, targets)
     batches = _Batches(texts, targets, tokenizer, Settings.of(model, tokenizer))
     device, _ = choose_runtime(options.device, "auto")
     args = _OneDeviceArguments(
@@ -89,6 +124,8 @@ def fit_student(
     encoder = model
     if options.lora_rank:
         model = lora.add_lora(model, options.lora_rank, added)
+    if earlier:
+        set_peft_model_state_dict(model, load_file(earlier.folder / ADAPTER_WEIGHTS))
     trainer = Trainer(model, args, data_collator=lambda items: items[0], train_dataset=batches)
     with fast_training(model, encoder, args):
         trainer.train(last_checkpoint(scratch))
@@ -136,6 +173,12 @@ class _Batches(torch.utils.data.Dataset):
     def __getitem__(self, at: int) -> dict[str, torch.Tensor]:
         inputs = self._windows.inputs(self._batches[at]) | {"labels": self._targets[self._batches[at]]}
         return {key: torch.from_numpy(value) for key, value in inputs.items() if key != "token_type_ids"}
+
+
+def _start_at_base_rates(model: PreTrainedModel, targets: np.ndarray) -> None:
+    """Otherwise the encoder learns to supply each label's rate, and can come to ignore the text in doing so."""
+    *_, output = (layer for layer in model.modules() if isinstance(layer, torch.nn.Linear))
+    output.bias.data.copy_(label_odds(targets).log())
 
 
 def _emoji(texts: list[str]) -> str:

@@ -1,14 +1,12 @@
 """Prompts: their wording in each language, and the tokens that they put around a text."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypedDict
 
 from .errors import InputError
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
-
-    from .tokenization_emo import EmoTokenizer
 
 MIN_TEXT_TOKENS = 8
 MAX_LABELS = 200
@@ -40,6 +38,17 @@ WORDINGS = {
 }
 
 
+class PromptTokenizer(Protocol):
+    """What prompts need of an `EmoTokenizer`. Importing that would make a checkpoint's config depend on its files."""
+
+    mask_token_id: int | None
+    pad_token_id: int | None
+    unk_token_id: int | None
+
+    def encode_verbatim(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> "Encoding":
+        """Tokenize without normalising."""
+
+
 class Prompt(TypedDict):
     """A prompt as the model reads it: `before`, the text's tokens, `after`."""
 
@@ -53,7 +62,7 @@ class Prompt(TypedDict):
 
 
 def demux_prompt(
-    tokenizer: "EmoTokenizer", words: Sequence[str], template: str, separator: str, conjunction: str
+    tokenizer: PromptTokenizer, words: Sequence[str], template: str, separator: str, conjunction: str
 ) -> Prompt:
     """Eq. 6: the label words as the first sequence, the text as the second.
 
@@ -84,7 +93,7 @@ def demux_prompt(
     )
 
 
-def memo_prompt(tokenizer: "EmoTokenizer", words: Sequence[str], template: str) -> Prompt:
+def memo_prompt(tokenizer: PromptTokenizer, words: Sequence[str], template: str) -> Prompt:
     """Section 3.2.2: a statement with a mask, then the text, in one sequence. `words` are for the MLM head alone."""
     if tokenizer.mask_token_id is None:
         raise InputError("MEmo needs a mask token, and this backbone has none. Use Demux.")
@@ -143,12 +152,12 @@ def _extent(encoding: "Encoding", sequence: int) -> tuple[int, int]:
     return positions[0], positions[-1] + 1
 
 
-def _skipped(tokenizer: "EmoTokenizer") -> list[int]:
+def _skipped(tokenizer: PromptTokenizer) -> list[int]:
     frame = tokenizer.encode_verbatim("").ids
-    return sorted({*frame, tokenizer.pad_token_id} - {None})
+    return sorted({one for one in (*frame, tokenizer.pad_token_id) if one is not None})
 
 
-def _check_spelling(tokenizer: "EmoTokenizer", words: Sequence[str], label_ids: list[list[int]]) -> None:
+def _check_spelling(tokenizer: PromptTokenizer, words: Sequence[str], label_ids: list[list[int]]) -> None:
     for word, ids in zip(words, label_ids, strict=True):
         if not set(ids) - {tokenizer.unk_token_id}:
             raise InputError(f"The backbone's vocabulary cannot spell the label {word!r}. Use another word for it.")

@@ -44,12 +44,14 @@ def group_means(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarra
 
 
 def binomial_interval(share: np.ndarray, size: np.ndarray | float) -> Estimates:
-    """Wilson's interval. Its end near 0 or 1 is too tight for a rare label, so it widens to Jeffreys' there."""
+    """Wilson's interval. Its end near 0 or 1 is too tight for a rare label, so it is widened there."""
     size = np.maximum(size, _TINY)
     z2, rarer = Z**2 / size, np.minimum(share, 1 - share)
     centre, half = rarer + z2 / 2, np.sqrt(z2 * rarer * (1 - rarer) + z2**2 / 4)
-    jeffreys = betaincinv(rarer * size + 0.5, (1 - rarer) * size + 0.5, 0.025)
-    near, far = np.minimum((centre - half) / (1 + z2), jeffreys).clip(0, rarer), (centre + half) / (1 + z2)
+    hits = np.maximum(rarer * size, _TINY)
+    # Jeffreys' bound, or for a hit or two the exact one-sided one (Brown, Cai and DasGupta, 2001).
+    bound = np.minimum(betaincinv(hits + 0.5, size - hits + 0.5, 0.025), betaincinv(hits, size - hits + 1, 0.05))
+    near, far = np.minimum((centre - half) / (1 + z2), bound).clip(0, rarer), (centre + half) / (1 + z2)
     return Estimates(share, np.where(share <= 0.5, near, 1 - far), np.where(share <= 0.5, far, 1 - near))
 
 

@@ -51,11 +51,12 @@ def test_a_model_that_knows_the_checked_rows_by_heart_gets_no_narrow_interval(co
     assert coverage.min() >= 0.93 and width.min() > 0.7
 
 
-@given(st.integers(20, 300), st.floats(0.001, 0.999))
-def test_the_binomial_interval_covers(size, rate):
+@given(st.integers(20, 300))
+def test_the_binomial_interval_covers(size):
     hits = np.arange(size + 1)
     _, low, high = binomial_interval(hits / size, size)
-    assert binom.pmf(hits, size, rate)[(low <= rate) & (rate <= high)].sum() >= 0.92
+    rates = np.concatenate([low[1:] - 1e-9, high[:-1] + 1e-9])[:, None]  # coverage is lowest just outside an interval
+    assert (binom.pmf(hits, size, rates) * ((low <= rates) & (rates <= high))).sum(1).min() >= 0.92
 
 
 @given(st.integers(0, 999), st.integers(1, 60), st.integers(1, 6))

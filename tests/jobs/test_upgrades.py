@@ -45,7 +45,7 @@ JOBS = {  # each command, and how many times it gets to sync a file
     "folder": ([*PREDICT, "posts"], 6),
     "converted.csv": (["convert", "--device", "cpu", "-i", "posts/a.csv", "-m", "demux-en", "--no-sentiment"], 2),
 }
-ANCHORS = ["convert", "--device", "cpu", "-i", "few.csv", "--no-sentiment", "--encoder"]
+ANCHORS = ["convert", "--device", "cpu", "-i", "few.csv", "--no-sentiment"]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def old(backbone, tmp_path_factory):
     for name, rows in (("a.csv", 4300), ("b.csv", 4200)):
         pd.DataFrame({"text": [f"{TEXTS[at % 40]} {at % 300}" for at in range(rows)]}).to_csv(folder / "posts" / name)
     pd.DataFrame({"text": TEXTS * 30}).to_csv(folder / "few.csv")
-    settings = json.dumps([backbone(), str(EXAMPLE), JOBS | {"anchors.csv": ([*ANCHORS, backbone()], 2)}])
+    settings = json.dumps([backbone(), str(EXAMPLE), JOBS | {"anchors.csv": (ANCHORS, 2)}])
     run_python("-c", OLD_SESSION, settings, cwd=folder, HF_ASSETS_CACHE=str(folder / "cache"))
     return folder
 
@@ -113,8 +113,8 @@ def test_its_job_finishes_by_the_same_command(cli, old, upgraded, output):
         assert_same_table(old / output / name, old / f"whole-{output}" / name)
 
 
-def test_its_conversion_finishes_with_its_handicap(cli, old, upgraded, backbone):
-    assert "Carrying on after row" in cli(*ANCHORS, backbone(), "-o", "anchors.csv").err
+def test_its_conversion_finishes_with_its_handicap(cli, old, upgraded):
+    assert "Carrying on after row" in cli(*ANCHORS, "-o", "anchors.csv").err
     assert_same_table(old / "anchors.csv", old / "whole-anchors.csv")
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # An unfinished job that saved no model names was begun with these, and finishes with them.
-FIRST_SETTINGS = {"blend": 0.0, "surprise_handicap": 0.1}
+FIRST_SETTINGS = {"surprise_handicap": 0.1}
 
 
 def add_method(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
@@ -23,7 +23,7 @@ def add_method(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     text = "anchors (the default) uses a sentence encoder. lexical is the paper's. With --model, pass neither."
     group.add_argument("--method", choices=("anchors", "lexical"), help=text)
     group.add_argument("--encoder", help="For anchors: another sentence encoder.")
-    text = "With --model: the anchors' share of the result. 0 uses the model alone. Default: 0.5."
+    text = "With --model: the anchors' share of the result, such as 0.25. Default: 0."
     group.add_argument("--blend", type=float, help=text)
     text = "What the anchors take off the cosine of surprise. Raise it where that is rare. Default: 0.04."
     group.add_argument("--surprise-handicap", type=float, help=text)

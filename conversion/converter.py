@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from .anchors import AnchorMethod
 
 
-DEFAULT_BLEND = 0.5
-
-
 class Method(Protocol):
     """A way to score texts, whatever their sentiment."""
 
@@ -63,7 +60,7 @@ class EmotionConverter:
         emotions: str | Path | None = None,
         language: str | None = None,
         encoder: str | None = None,
-        blend: float = DEFAULT_BLEND,
+        blend: float = 0.0,
         surprise_handicap: float | None = None,
         spacy_model: str | None = None,
         vectors: str | Path | None = None,

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-DEFAULT_MODEL = "demux-en"
+DEFAULT_MODEL = "demux-multi"
 STARTERS = Path(__file__).parent
 
 

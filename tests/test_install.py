@@ -1,5 +1,6 @@
 """The package as users get it, and the ready-made model."""
 
+import json
 import os
 import re
 import shutil
@@ -8,11 +9,12 @@ import sys
 
 import pytest
 from conftest import EXAMPLE, POSTS, ROOT, TEXTS, jsonl
-from huggingface_hub import ModelCard
+from huggingface_hub import ModelCard, hf_hub_download
 
 from demux_memo import EmotionClassifier
+from demux_memo.corpora.benchmarks.credits import CREDITS
 from demux_memo.hub_cards.cards import model_card
-from demux_memo.starters import STARTERS, starter_names
+from demux_memo.starters import DEFAULT_MODEL, STARTERS, starter_names
 
 
 def test_a_git_url_gives_a_wheel_that_runs_outside_the_checkout(checkpoint, tmp_path):
@@ -41,21 +43,45 @@ def test_a_git_url_gives_a_wheel_that_runs_outside_the_checkout(checkpoint, tmp_
     assert rows[0]["predicted"] == ["joy"]
 
 
+def load_starter(name, precision):
+    """A starter needs its backbone, of up to 1.1 GB, from the cache or the Hub."""
+    backbone = json.loads((STARTERS / name / "adapter.json").read_text())["backbone"]
+    try:
+        hf_hub_download(backbone, "model.safetensors")
+    except OSError as error:
+        pytest.skip(f"needs {backbone} from the Hub: {type(error).__name__}")
+    return EmotionClassifier.from_pretrained(name, "cpu", precision)
+
+
 def test_the_default_model_labels_the_examples(cli):
+    load_starter(DEFAULT_MODEL, "auto")
     result = cli("predict", *TEXTS)
     right = [
         set(post["labels"].split(";")) & set(row["predicted"])
         for post, row in zip(POSTS, jsonl(result.out), strict=True)
     ]
-    assert sum(map(bool, right)) >= 27  # of 37; it misses most of those whose fear is only implied
-    assert "SemEval-2018 Task 1 E-c, whose terms apply" in result.err
+    assert sum(map(bool, right)) >= 33  # of 37
+    assert "Model: demux-multi. For research use only" in result.err
+
+
+def test_the_default_model_behaves_on_everyday_text(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from behavioural_suite import TARGETS, pass_rates
+
+    rates = pass_rates(load_starter(DEFAULT_MODEL, "auto"), every=2)
+    assert {kind: rates[kind] for kind, target in TARGETS.items() if rates[kind] < target} == {}
+
+
+def test_the_open_starter_has_only_data_that_allows_commercial_use():
+    record = json.loads((STARTERS / "demux-open" / "config.json").read_text())["training_record"]
+    assert all(CREDITS[name].allows_commercial_use for name in record["datasets"]) and "teachers" not in record
 
 
 @pytest.mark.parametrize("name", starter_names())
 def test_a_starter_is_small_and_its_card_is_current(name):
     assert sum(path.stat().st_size for path in (STARTERS / name).iterdir()) < 10_000_000
     stored = ModelCard.load(ROOT / "hub_cards" / "released" / f"{name}.md")
-    fresh = ModelCard(model_card(EmotionClassifier.from_pretrained(name, "cpu", "fp32"), name))
+    fresh = ModelCard(model_card(load_starter(name, "fp32"), name))
     assert stored.text == fresh.text
     for old, new in zip(stored.data.widget, fresh.data.widget, strict=True):
         assert [one["score"] for one in old["output"]] == pytest.approx(

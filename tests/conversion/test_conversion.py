@@ -76,7 +76,7 @@ def test_other_emotions_and_languages(tmp_path):
 
 
 def test_a_checkpoint_restricted_by_sentiment(cli, checkpoint):
-    rows = jsonl(cli("convert", "-i", EXAMPLE, "--model", checkpoint, "--blend", 0).out)
+    rows = jsonl(cli("convert", "-i", EXAMPLE, "--model", checkpoint).out)
     assert all(
         (row["predicted"][0] in ("joy", "surprise")) == (row["sentiment"] == "positive")
         for row in rows

@@ -177,7 +177,8 @@ class _Batches(torch.utils.data.Dataset):
 
 def _start_at_base_rates(model: PreTrainedModel, targets: np.ndarray) -> None:
     """Otherwise the encoder learns to supply each label's rate, and can come to ignore the text in doing so."""
-    *_, output = (layer for layer in model.modules() if isinstance(layer, torch.nn.Linear))
+    head = (part for name, part in head_modules(model).items() if name != "pooler")
+    *_, output = (layer for part in head for layer in part.modules() if isinstance(layer, torch.nn.Linear))
     output.bias.data.copy_(label_odds(targets).log())
 
 

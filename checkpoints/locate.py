@@ -61,6 +61,12 @@ def is_adapter(folder: Path) -> bool:
     return (folder / ADAPTER_WEIGHTS).is_file()
 
 
+def adapter_folder(name: str | Path) -> Path | None:
+    """The starter or the local folder of this name, if it holds an adapter."""
+    folder = local_folder(name)
+    return folder if folder and is_adapter(folder) else None
+
+
 def is_emotion_model(config: dict[str, Any]) -> bool:
     """Whether a config.json is that of a model which labels texts as it is."""
     return config.get("model_type") in OWN_TYPES or config.get("problem_type") == "multi_label_classification"

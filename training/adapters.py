@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..checkpoints import lora
 from ..checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
-from ..checkpoints.locate import is_adapter, local_folder
+from ..checkpoints.locate import adapter_folder
 from ..checkpoints.pins import backbone_pins
 from ..errors import InputError
 from ..modeling_emo import EmoModel
@@ -24,12 +24,6 @@ class Origin:
 
     name: str
     is_checkpoint: bool
-
-    @property
-    def adapter_folder(self) -> Path | None:
-        """The folder of the adapter that the checkpoint was merged from, if any."""
-        folder = local_folder(self.name)
-        return folder if folder and is_adapter(folder) else None
 
 
 class RunAdapter:
@@ -46,7 +40,7 @@ class RunAdapter:
         if origin and not origin.is_checkpoint:
             self._settings = {"backbone": origin.name, "weights_digest": lora.weights_digest(model.encoder)}
             self._settings |= {"rank": self._rank} | ({"layers": self._layers} if self._layers else {})
-        elif folder := origin and origin.adapter_folder:
+        elif folder := origin and adapter_folder(origin.name):
             self._settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
             self._weights = load_file(folder / ADAPTER_WEIGHTS)
             if self._settings["rank"] != self._rank:

@@ -51,7 +51,7 @@ def distill(
 
     Args:
         texts: Like those that the student will label. They are also varied, to make more.
-        more_texts: Iterable[str | None] others, used as they are.
+        more_texts: Any others, used as they are.
         scored: Gold splits to score the student on, by name. Their texts are kept out of training.
         sources: The public data sets that the texts are from, or "own", for the card.
     """

@@ -17,7 +17,7 @@ from transformers import PreTrainedModel, TokenizersBackend, Trainer, set_seed
 
 from ...checkpoints import lora
 from ...checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
-from ...checkpoints.locate import is_adapter, local_folder, read_config
+from ...checkpoints.locate import adapter_folder, read_config
 from ...checkpoints.pins import backbone_pins
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
@@ -58,7 +58,7 @@ class EarlierStudent(NamedTuple):
     @classmethod
     def named(cls, name: str) -> "EarlierStudent | None":
         """The starter or adapter's folder of this name, or None if it is a plain backbone."""
-        if not (folder := local_folder(name)) or not is_adapter(folder):
+        if not (folder := adapter_folder(name)):
             return None
         settings = json.loads((folder / ADAPTER_SETTINGS).read_text(encoding="utf-8"))
         if "added_tokens" not in settings:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from common import arguments, command
 
 from demux_memo import EmotionClassifier, load_isear, load_tec
@@ -21,6 +22,7 @@ from demux_memo.corpora.benchmarks import xed
 from demux_memo.corpora.benchmarks.building import fetch_lines
 from demux_memo.corpora.labels import LabelledTexts, from_dataset
 from demux_memo.corpora.overlap import unseen
+from demux_memo.hardware import bf16_is_fast
 from demux_memo.starters import DEFAULT_MODEL
 
 METHODS = "start,adapt,setfit"  # and fine-tune
@@ -52,7 +54,7 @@ def run(
         yield "starting model", predict(args.model, test), 0.0
     elif method == "setfit":
         job = {"texts": train.texts, "gold": train.gold.tolist(), "test": test.texts, "seed": seed}
-        job |= {"model": args.setfit_model, "iterations": args.setfit_iterations}
+        job |= {"model": args.setfit_model, "iterations": args.setfit_iterations, "bf16": bf16_is_fast(torch.device("cpu"))}
         (scratch / "job.json").write_text(json.dumps(job), encoding="utf-8")
         peer = Path(__file__).with_name("setfit_peer.py")
         subprocess.run([args.setfit_python, peer, scratch / "job.json", scratch / "out.json"], check=True)
@@ -78,7 +80,7 @@ if __name__ == "__main__":
         rows=200,
         test_rows=1000,
         precision="auto",
-        setfit_model="sentence-transformers/paraphrase-multilingual-mpnet-base-v2",  # the default model's backbone
+        setfit_model="sentence-transformers/paraphrase-mpnet-base-v2",  # as in its paper, and of the default's depth
         setfit_iterations=20,  # as in its paper
         setfit_python=sys.executable,
         results="adapt-results.jsonl",

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
 from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 from sklearn.linear_model import LogisticRegression
@@ -22,13 +23,16 @@ if __name__ == "__main__":
     rows = Dataset.from_dict({"text": job["texts"], "label": gold.argmax(1) if is_single else gold})
     start = time.perf_counter()
     model = SetFitModel.from_pretrained(job["model"], multi_target_strategy=None if is_single else "one-vs-rest")
-    with tempfile.TemporaryDirectory() as scratch:
+    # SetFit offers mixed precision on GPUs only. `adapt` uses it on CPUs too, so the peer gets it here.
+    in_bf16 = torch.autocast("cpu", torch.bfloat16, enabled=job["bf16"], cache_enabled=False)
+    with tempfile.TemporaryDirectory() as scratch, in_bf16:
         settings = {"num_iterations": job["iterations"], "seed": job["seed"], "save_strategy": "no"}
         Trainer(model, TrainingArguments(scratch, report_to="none", **settings), train_dataset=rows).train()
     seconds = time.perf_counter() - start
 
     # On single-label data, both of SetFit's heads are scored on the one fine-tuned body.
-    train, test = model.encode(job["texts"]), model.encode(job["test"])
+    with in_bf16:
+        train, test = model.encode(job["texts"]), model.encode(job["test"])
     decisions = {"SetFit, one-vs-rest": OneVsRestClassifier(LogisticRegression()).fit(train, gold).predict(test)}
     if is_single:
         decisions["SetFit, one label"] = np.eye(gold.shape[1])[model.model_head.predict(test)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..corpora.benchmarks.catalog import NEUTRAL, load_benchmark
+from ..corpora.benchmarks.catalog import NEUTRAL, load_benchmark, unlabelled
 from ..corpora.benchmarks.credits import CREDITS
 from ..corpora.labels import LabelledTexts
 from ..corpora.partial_labels import all_labels, joined, with_labels
@@ -118,7 +118,9 @@ def load_source(
             if texts_only and name in CREDITS:
                 found = load_benchmark(name, reading.language, reading.data_dir, seed + copy)
                 return Splits(name, found.splits["train"], swaps=found.swaps)
-            return load_splits(reading, seed + copy, False, holds_out, texts_only or options.neutral or name in NEUTRAL)
+            is_neutral = texts_only or options.neutral or name in NEUTRAL
+            splits = load_splits(reading, seed + copy, False, holds_out, is_neutral)
+            return _neutral_rows(splits) if options.only_neutral else splits
 
         splits = load(0)
         if not options.joint:
@@ -137,6 +139,17 @@ def _weighted(copies: list[Splits], weight: float, seed: int) -> Splits:
     count = max(1, round((weight - len(whole)) * len(last)))
     train = joined([*whole, last.select(np.random.default_rng(seed).permutation(len(last))[:count])])
     return replace(copies[0], train=train, swaps={text: other for copy in copies for text, other in copy.swaps.items()})
+
+
+def _neutral_rows(splits: Splits) -> Splits:
+    """The rows that have none of the source's labels, as a neutral source: all the model's labels are then 0."""
+
+    def keep(data: LabelledTexts) -> LabelledTexts:
+        return unlabelled([text for text, row in zip(data.texts, data.gold, strict=True) if not (row > 0).any()])
+
+    if not (train := keep(splits.train)):
+        raise InputError("--only_neutral leaves no row, since each has a label.")
+    return replace(splits, train=train, validation=splits.validation and keep(splits.validation))
 
 
 def _clustered(splits: Splits, spec: str) -> Splits:

@@ -72,6 +72,7 @@ class SourceOptions:
 
     weight: float = option(1.0, "How often each row is seen in an epoch. At 0.25, a quarter of the rows are drawn.")
     neutral: bool = option(False, "No text has any emotion, so no label column is needed.")
+    only_neutral: bool = option(False, "Keep only the rows that have none of its labels, as neutral texts.")
     clusters: str | None = option(None, "Keep and rename labels, as in 'anger = anger, annoyance; joy'.")
     joint: bool = option(False, "Demux learns its labels as words in the prompt, and they do not become the model's.")
     validation_rows: int = option(1000, "The most rows that it adds to the dev data.")

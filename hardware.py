@@ -1,6 +1,7 @@
 """Which device to use, and how to be fast on it."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,3 +43,10 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_max = -1, -4  # mallopt's parameters
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
+def return_freed_memory() -> None:
+    """Collect cycles, which a model has, and have glibc hand back what is free. It keeps small blocks otherwise."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

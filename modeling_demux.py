@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 
 from .configuration_emo import DemuxConfig
 from .modeling_emo import EmoModel, EmotionHead, lead_over_rivals
-from .prompts import Prompt
+from .prompts import Prompt, slot_averaging
 
 # isort: split
 # From a local folder, transformers 4 copies only the modules that this file itself imports.
@@ -34,17 +34,28 @@ class DemuxModel(EmoModel):
         self.post_init()
 
     def read_windows(self, inputs: dict[str, Tensor], prompt: Prompt) -> tuple[Tensor, Tensor]:
-        size = len(prompt["before"])
-        tokens = self.encoder(**inputs).last_hidden_state[:, :size].float()  # [windows, prompt, hidden]
-        states = _averaging(tuple(map(tuple, prompt["slots"])), size, tokens.device) @ tokens
-        if self.config.label_head and prompt["before"] == self.config.prompt["before"]:  # new words use the shared row
-            logits = (self.head.features(states) * self.label_head.weight).sum(-1) + self.label_head.bias
-            return lead_over_rivals(logits) if self.config.single_label else logits, states
-        return self.head(states)[..., 0], states  # [windows, labels] and [windows, labels, hidden]
+        averaging = _averaging(tuple(map(tuple, prompt["slots"])), len(prompt["before"]), self.device)
+        states = self.label_states(inputs, averaging)
+        is_own = prompt["before"] == self.config.prompt["before"]
+        return self.own_logits(states) if is_own else self.shared_logits(states), states
+
+    def label_states(self, inputs: dict[str, Tensor], averaging: Tensor) -> Tensor:
+        """[windows, labels, hidden], for a prompt's `slot_averaging`."""
+        return averaging @ self.encoder(**inputs).last_hidden_state[:, : averaging.shape[1]].float()
+
+    def shared_logits(self, states: Tensor) -> Tensor:
+        """[windows, labels], for any label words."""
+        return self.head(states)[..., 0]
+
+    def own_logits(self, states: Tensor) -> Tensor:
+        """[windows, labels], for the model's own labels. In an adapted model each has a row of its own."""
+        if not self.config.label_head:
+            return self.shared_logits(states)
+        logits = (self.head.features(states) * self.label_head.weight).sum(-1) + self.label_head.bias
+        return lead_over_rivals(logits) if self.config.single_label else logits
 
 
 @lru_cache(maxsize=64)  # a copy to the GPU for each batch would wait for the batch before
 @torch.inference_mode(False)
-def _averaging(groups: tuple[tuple[int, ...], ...], size: int, device: torch.device) -> Tensor:
-    """[groups, size]: row i averages the entries that `groups[i]` lists."""
-    return torch.tensor([[(at in group) / len(group) for at in range(size)] for group in groups], device=device)
+def _averaging(slots: tuple[tuple[int, ...], ...], size: int, device: torch.device) -> Tensor:
+    return torch.tensor(slot_averaging(slots, size), device=device)

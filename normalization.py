@@ -36,9 +36,12 @@ _EMOJI_RUN = re.compile("([\u231a-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0
 
 def plain(text: str) -> str:
     """Links and handles become placeholders, and hashtags become words. Needs only the standard library."""
-    text = _URL.sub("http", text)
-    text = _HANDLES.sub("@user", _HANDLE.sub("@user", text))
-    return _HASHTAG.sub(lambda tag: " #" + _WORD_BREAK.sub(" ", tag[1]), text)
+    # Looking for a sign takes a tenth of the time of a pattern's search, and most texts have none.
+    if "://" in text or "w." in text or "W." in text:
+        text = _URL.sub("http", text)
+    if "@" in text:
+        text = _HANDLES.sub("@user", _HANDLE.sub("@user", text))
+    return _HASHTAG.sub(lambda tag: " #" + _WORD_BREAK.sub(" ", tag[1]), text) if "#" in text else text
 
 
 def ekphrasis(text: str) -> str:
@@ -63,8 +66,9 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
     '@user #Best Day party popper'
     """
     check_length(text)
-    text = _SURROGATE.sub(" ", unescape(text)).replace("\\n", " ")
+    text = unescape(text).replace("\\n", " ")
     if not text.isascii():
+        text = _SURROGATE.sub(" ", text)
         text = _FLAG.sub(" flag ", _EMOJI_MODIFIER.sub("", unicodedata.normalize("NFC", text)))
         text = _EMOJI_RUN.sub(lambda run: f" {run[1] if in_vocabulary(run[1]) else _name(run[1])} ", text)
     return " ".join(RECIPES[recipe](text).split())
@@ -73,14 +77,14 @@ def normalize(text: str, recipe: str, in_vocabulary: Callable[[str], bool]) -> s
 def tokenizer_input(text: str, recipe: str | None, tokenizer: "Tokenizer") -> str:
     """The string that a `tokenizers.Tokenizer` gets. Without a recipe, as for a stock model, it is the text itself."""
     if recipe is None:
-        return _SURROGATE.sub(" ", text)
+        return text if text.isascii() else _SURROGATE.sub(" ", text)
     # With a space before it, the first word is spelled like the others in byte-level vocabularies.
     return f" {normalize(text, recipe, lambda emoji: tokenizer.token_to_id(emoji) is not None)}".rstrip()
 
 
 def unescape(text: str) -> str:
     """Decode HTML entities. A number too long to be one, on which `html.unescape` can fail, is left as text."""
-    return html.unescape(re.sub(r"&(?=#\d{9})", "& ", text))
+    return html.unescape(re.sub(r"&(?=#\d{9})", "& ", text)) if "&" in text else text
 
 
 def check_length(text: str) -> None:

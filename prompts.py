@@ -129,6 +129,11 @@ def empty_prompt(frame: "Encoding", pad_id: int | None) -> Prompt:
     )
 
 
+def slot_averaging(slots: Sequence[Sequence[int]], size: int) -> list[list[float]]:
+    """[labels, size]: its product with the states of a prompt's `size` tokens gives the mean of each label's."""
+    return [[(at in slot) / len(slot) for at in range(size)] for slot in slots]
+
+
 def text_room(prompt: Prompt, max_length: int) -> int:
     """How many of a text's tokens fit beside the prompt."""
     used = len(prompt["before"]) + len(prompt["after"])

@@ -54,7 +54,11 @@ def run(
         yield "starting model", predict(args.model, test), 0.0
     elif method == "setfit":
         job = {"texts": train.texts, "gold": train.gold.tolist(), "test": test.texts, "seed": seed}
-        job |= {"model": args.setfit_model, "iterations": args.setfit_iterations, "bf16": bf16_is_fast(torch.device("cpu"))}
+        job |= {
+            "model": args.setfit_model,
+            "iterations": args.setfit_iterations,
+            "bf16": bf16_is_fast(torch.device("cpu")),
+        }
         (scratch / "job.json").write_text(json.dumps(job), encoding="utf-8")
         peer = Path(__file__).with_name("setfit_peer.py")
         subprocess.run([args.setfit_python, peer, scratch / "job.json", scratch / "out.json"], check=True)

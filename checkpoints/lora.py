@@ -16,7 +16,7 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerB
 from ..errors import InputError
 from ..registration import MODELS, EmoTokenizer
 from .files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
-from .pins import pinned_backbone
+from .pins import check_tokenizer, pinned_backbone
 from .pretrained import load_backbone
 from .stock import add_vocabulary, head_modules, load_student_backbone
 
@@ -141,10 +141,12 @@ def merge_adapter(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerBas
         encoder, tokenizer = load_backbone(source, model_class.encoder_class(config))
         config.encoder_config = encoder.config
         model = model_class(config, encoder)
+        check_tokenizer(tokenizer, settings)
         digest = weights_digest(model.encoder)
         tokenizer = EmoTokenizer.from_backbone(tokenizer, settings["normalization"])
     else:
         model, tokenizer = load_student_backbone(source, saved)
+        check_tokenizer(tokenizer, settings)
         digest = weights_digest(model, without=head_modules(model).values())
         tokenizer, added = add_vocabulary(model, tokenizer, settings["replacements"], settings["added_tokens"])
     if digest != settings["weights_digest"]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from ..errors import InputError
 from .files import CHECKPOINT_FILES
@@ -20,7 +20,8 @@ _PROBE = "I can't BELIEVE it: @user paid $1,250.50 (really?!) for #café niño, 
 
 def backbone_pins(name: str) -> dict[str, str]:
     """The entries of adapter.json that pin a backbone which has been loaded. A local folder has no revision."""
-    pins = {"tokenizer_digest": _tokenizer_digest(name)}
+    with loading_model(name):
+        pins = {"tokenizer_digest": _tokenizer_digest(AutoTokenizer.from_pretrained(name, trust_remote_code=False))}
     if not Path(name).is_dir() and isinstance(config := try_to_load_from_cache(name, "config.json"), str):
         pins["revision"] = Path(config).parent.name
     return pins
@@ -29,7 +30,7 @@ def backbone_pins(name: str) -> dict[str, str]:
 def pinned_backbone(settings: Mapping[str, str]) -> str:
     """What to load as an adapter's backbone: the pinned revision's folder or, if that cannot be had, the main branch.
 
-    The tokenizer is checked here, and the caller checks the weights, so the main branch serves only if it is the same.
+    The caller checks the tokenizer and the weights, so the main branch serves only if it is the same.
     """
     source = name = settings["backbone"]
     if revision := settings.get("revision"):
@@ -38,14 +39,16 @@ def pinned_backbone(settings: Mapping[str, str]) -> str:
             source = folder if any(Path(folder).glob("*.safetensors")) else name
         except Exception:  # mirrors that hold only the main branch refuse in many ways
             logger.info("Revision %s of %s cannot be had, so its main branch is checked instead.", revision[:7], name)
-    if "tokenizer_digest" in settings and _tokenizer_digest(source) != settings["tokenizer_digest"]:
-        raise InputError(f"The tokenizer of {name} is not the one that the adapter was trained with.")
     return source
 
 
-def _tokenizer_digest(name: str) -> str:
+def check_tokenizer(tokenizer: PreTrainedTokenizerBase, settings: Mapping[str, str]) -> None:
+    """Refuse a backbone's tokenizer that is not the pinned one."""
+    if "tokenizer_digest" in settings and _tokenizer_digest(tokenizer) != settings["tokenizer_digest"]:
+        raise InputError(f"The tokenizer of {settings['backbone']} is not the one that the adapter was trained with.")
+
+
+def _tokenizer_digest(tokenizer: PreTrainedTokenizerBase) -> str:
     """Hash the vocabulary and the ids of a probe text, which do not depend on how the files are laid out."""
-    with loading_model(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     facts = [tokenizer.get_vocab(), tokenizer(_PROBE)["input_ids"]]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()

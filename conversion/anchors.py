@@ -7,9 +7,9 @@ import torch
 
 from ..checkpoints.lora import weights_digest
 from ..checkpoints.pretrained import load_backbone
-from ..inference.backends.base import Tokens
 from ..inference.backends.batching import in_input_order, length_batches
 from ..inference.backends.pytorch import batch_tokens, cast_weights, choose_runtime, to_device
+from ..inference.backends.tokens import TextEncoder
 from ..prompts import empty_prompt
 from ..tokenization_emo import EmoTokenizer
 from ..windows import Windows
@@ -30,6 +30,7 @@ class AnchorMethod:
         self._encoder, tokenizer = load_backbone(encoder)
         cast_weights(self._encoder.to(self.device).eval(), self.precision)
         self._tokenizer = EmoTokenizer.from_backbone(tokenizer, "plain")
+        self._encode = TextEncoder(self._tokenizer.backend_tokenizer, "plain")
         self._frame = empty_prompt(self._tokenizer.encode_verbatim("a"), self._tokenizer.pad_token_id)
         anchors = [
             [form.format(word) for word in emotion.feelings or emotion.words for form in TEMPLATES] + emotion.examples
@@ -48,7 +49,7 @@ class AnchorMethod:
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """The mean of each text's token states, at unit length. A long text is read whole, in windows."""
-        tokens = Tokens.encode(texts, "plain", self._tokenizer.backend_tokenizer)
+        tokens = self._encode(texts)
         windows = Windows(*tokens, self._frame, WINDOW, self._tokenizer.pad_token_id, np)
 
         @torch.inference_mode()

@@ -14,10 +14,11 @@ from ..corpora.tables.columns import listing
 from ..errors import InputError
 from ..prompts import Prompt, demux_prompt
 from ..starters import DEFAULT_MODEL
-from .backends.base import Backend, Tokens
+from .backends.base import Backend
 from .backends.batching import map_distinct
 from .backends.precisions import check_precision
 from .backends.select import open_backend, open_torch
+from .backends.tokens import Tokens
 from .frames import frame_texts, is_frame, with_predictions
 from .labels import LabelSpec, ThresholdSpec, parse_labels, parse_thresholds
 from .predictions import Prediction, Predictions
@@ -89,7 +90,7 @@ class EmotionClassifier:
 
         Args:
             device: "cpu", "cuda", "cuda:1", "mps", ... Default: the best one there is.
-            precision: "auto" (int8 on an x86-64 CPU, compiled on first use; else half precision where it is fast),
+            precision: "auto" (int8 on a CPU, compiled on first use; else half precision where it is fast),
                 "fp32" (exact), "bf16", "fp16" or "int8".
         """
         return cls(name, None, device, precision)
@@ -121,7 +122,7 @@ class EmotionClassifier:
 
     @cached_property
     def torch_backend(self) -> "TorchBackend":
-        """The main back end or, beside a compiled one, a torch back end that is loaded when new words need it."""
+        """The main back end or, beside a compiled one, a torch back end that is loaded when it is first needed."""
         if self._checkpoint and self.main_backend.is_compiled:
             return open_torch(self._checkpoint, "cpu", "auto")
         return cast("TorchBackend", self.main_backend)
@@ -235,7 +236,8 @@ class EmotionClassifier:
 
         def probabilities(tokens: Tokens) -> np.ndarray:
             own = [self.main_backend.probabilities(tokens)] if plan.uses_own_prompt else []
-            return np.hstack(own + [self.torch_backend.probabilities(tokens, prompt) for prompt in plan.prompts])
+            backend = self.main_backend if self.main_backend.takes_new_words or not plan.prompts else self.torch_backend
+            return np.hstack(own + [backend.probabilities(tokens, prompt) for prompt in plan.prompts])
 
         members = map_distinct(texts, len(plan.thresholds), probabilities, self.main_backend.tokenize)
         reached = members >= plan.thresholds
@@ -258,7 +260,7 @@ class EmotionClassifier:
     def _prompts(self, words: list[str]) -> list[Prompt]:
         """As few prompts as hold the words, none much longer than the one that the model was trained with."""
         own = self.settings.prompt
-        prompt = demux_prompt(self.tokenizer, words, **own["wording"])
+        prompt = demux_prompt(self.main_backend.tokenizer, words, **own["wording"])
         if len(words) == 1 or len(prompt["before"]) <= len(own["before"]) + 4:
             return [prompt]
         return self._prompts(words[: len(words) // 2]) + self._prompts(words[len(words) // 2 :])

@@ -2,64 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from ...calibration import calibrated
 from ...checkpoints.settings import Settings
-from ...normalization import tokenizer_input
-from ...prompts import Prompt
+from ...prompts import Prompt, PromptTokenizer
 from ...windows import Windows
 from .batching import in_input_order, length_batches
+from .tokens import Tokens
 
 Inputs = dict[str, np.ndarray]
 
 
-class Tokens(NamedTuple):
-    """Some texts' token ids end to end, with no special tokens, and how many each text has."""
+class Scorer(ABC):
+    """From tokens to scores. A subclass says how to run a batch, which holds up to `batch_tokens` tokens."""
 
-    ids: np.ndarray
-    lengths: np.ndarray
-
-    @classmethod
-    def encode(cls, texts: list[str], normalization: str | None, tokenizer: Tokenizer) -> "Tokens":
-        """Normalise and tokenize. The tokenizer must neither pad nor truncate."""
-        texts = [tokenizer_input(text, normalization, tokenizer) for text in texts]
-        rows = [one.ids for one in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
-        return cls(np.fromiter(chain.from_iterable(rows), np.int64), np.fromiter(map(len, rows), np.int64))
-
-
-class Backend(ABC):
-    """Runs one checkpoint, in one precision, on one device. A subclass says how to tokenize and how to run a batch.
-
-    Attributes:
-        name: Such as "torch bf16".
-        batch_tokens: How many tokens make a batch.
-        chunk_rows: How many rows a job sorts into batches together, which is the most that a killed job loses.
-    """
-
-    name: str
-    precision: str
-    device: str
     settings: Settings
     batch_tokens: int
-    chunk_rows: int
-    is_compiled: bool
-
-    @abstractmethod
-    def tokenize(self, texts: list[str]) -> Tokens:
-        """Normalise and tokenize."""
 
     @abstractmethod
     def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         """The raw logits of all the windows in the `count` batches, [windows, labels]."""
-
-    @abstractmethod
-    def fingerprint(self) -> str:
-        """A hash of the model. Unfinished jobs store it, so its recipe must not change."""
 
     def windows(self, tokens: Tokens, prompt: Prompt) -> Windows:
         """The texts as the encoder reads them."""
@@ -79,3 +43,30 @@ class Backend(ABC):
         if calibration and prompt:
             calibration = {key: [float(np.median(calibration[key]))] for key in ("scale", "bias")}
         return np.exp(-np.logaddexp(0, -calibrated(logits, calibration))).astype(np.float32)
+
+
+class Backend(Scorer):
+    """Runs one checkpoint, in one precision, on one device.
+
+    Attributes:
+        name: Such as "torch bf16".
+        chunk_rows: How many rows a job sorts into batches together, which is the most that a killed job loses.
+        tokenizer: What spells the prompts of new label words.
+        takes_new_words: Whether it can run those prompts.
+    """
+
+    name: str
+    precision: str
+    device: str
+    chunk_rows: int
+    is_compiled: bool
+    tokenizer: PromptTokenizer
+    takes_new_words: bool
+
+    @abstractmethod
+    def tokenize(self, texts: list[str]) -> Tokens:
+        """Normalise and tokenize."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A hash of the model. Unfinished jobs store it, so its recipe must not change."""

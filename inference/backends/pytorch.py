@@ -15,8 +15,9 @@ from ...checkpoints.settings import Settings
 from ...errors import InputError
 from ...hardware import attention_for_any_length, best_device, bf16_is_fast
 from ...prompts import Prompt
-from .base import Backend, Inputs, Tokens
+from .base import Backend, Inputs
 from .precisions import check_precision
+from .tokens import TextEncoder, Tokens
 from .trimmed_encoder import Reader
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -28,6 +29,8 @@ class TorchBackend(Backend):
     """Takes over a model: it is moved to the device, and its encoder is cast to the precision."""
 
     is_compiled = False
+    takes_new_words = True
+    tokenizer: TokenizersBackend
 
     def __init__(self, model: PreTrainedModel, tokenizer: TokenizersBackend, device: Device, precision: str) -> None:
         self._device, self.precision = choose_runtime(device, precision)
@@ -36,6 +39,7 @@ class TorchBackend(Backend):
         self.settings, self.batch_tokens = Settings.of(model, tokenizer), batch_tokens(self._device)
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
         self.chunk_rows = 4096 if self._device.type == "cuda" else 1024
+        self._encode = TextEncoder(tokenizer.backend_tokenizer, self.settings.normalization)
         self._readers: dict[int, Reader] = {}
 
     @classmethod
@@ -51,7 +55,7 @@ class TorchBackend(Backend):
         if inner.padding or inner.truncation:  # left by the wrapper's last caller
             inner.no_padding()
             inner.no_truncation()
-        return Tokens.encode(texts, self.settings.normalization, inner)
+        return self._encode(texts)
 
     @torch.inference_mode()
     @attention_for_any_length()

@@ -19,21 +19,27 @@ _GPU_DRIVERS = ("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 def open_backend(checkpoint: Checkpoint, device: "Device", precision: str) -> Backend:
-    """For "auto" and "int8" on an x86-64 CPU, the compiled model, which is built on first use. Otherwise torch."""
+    """For "auto" and "int8" on a CPU, the compiled model, which is built on first use. Otherwise torch.
+
+    On ARM the build times itself against torch, and "auto" takes the quicker.
+    """
     if precision == "int8":
         device = device or "cpu"
-    if precision in ("auto", "int8") and _has_openvino() and _means_cpu(device):
+    if precision in ("auto", "int8") and find_spec("openvino") and _means_cpu(device):
         from .openvino.backend import CompiledBackend
         from .openvino.layout import CannotCompileError
 
         try:
-            return CompiledBackend(checkpoint)
+            compiled = CompiledBackend(checkpoint)
         except CannotCompileError as error:
             if precision == "int8":
                 raise
             logger.warning("%s So torch runs it. With the precision fp32 or bf16, compiling is not tried.", error)
+        else:
+            if precision == "int8" or _is_quickest(compiled.seconds, device):
+                return compiled
     elif precision == "int8":
-        raise InputError("int8 runs on an x86-64 CPU with OpenVINO.")
+        raise InputError("int8 runs on a CPU, with OpenVINO.")
     return open_torch(checkpoint, device, precision)
 
 
@@ -44,13 +50,19 @@ def open_torch(checkpoint: Checkpoint, device: "Device", precision: str) -> "Tor
     return TorchBackend.load(checkpoint, device, precision)
 
 
-def _has_openvino() -> bool:
-    return platform.machine().lower() in ("x86_64", "amd64") and find_spec("openvino") is not None
+def _is_quickest(seconds: dict[str, float], device: "Device") -> bool:
+    """By the build's timings, if it has any. torch would run on Apple's GPU, unless the CPU was asked for."""
+    rival = "mps" if "mps" in seconds and str(device) != "cpu" else "cpu"
+    return not seconds or seconds["compiled"] < seconds[rival]
 
 
 def _means_cpu(device: "Device") -> bool:
-    """Asks torch only if there may be a GPU, since importing it is most of the start-up time."""
-    has_driver = platform.system() != "Linux" or any(Path(file).exists() for file in _GPU_DRIVERS)
+    """Asks torch only if there may be a GPU, since importing it is most of the start-up time.
+
+    A Mac's GPU does not count, since the build is timed against it.
+    """
+    system = platform.system()
+    has_driver = any(Path(file).exists() for file in _GPU_DRIVERS) if system == "Linux" else system != "Darwin"
     if str(device) == "cpu" or (device in (None, "auto") and not has_driver):
         return True
     from .pytorch import choose_runtime

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ...calibration import calibrated
 from ...modeling_emo import frame_texts, join_windows
+from ...prompts import slot_averaging
 from .pytorch import TorchBackend
 from .trimmed_encoder import Reader
 
@@ -23,12 +24,18 @@ def token_embeddings(exact: TorchBackend) -> np.ndarray:
 
 
 def trace_reader(exact: TorchBackend, path: Path) -> None:
-    """Write the graph from windows, with their prompt, to raw logits. It takes embeddings in place of token ids."""
+    """Write the graph from windows, with their prompt, to raw logits. It takes embeddings in place of token ids.
+
+    A Demux's graph also takes the prompt's `slot_averaging`, and so serves any label words.
+    """
     prompt = exact.settings.prompt
     reader = Reader(exact.model, len(prompt["before"]), fused=False)
     sample = exact.windows(exact.tokenize(_SAMPLE), prompt).inputs()
     sample["inputs_embeds"] = token_embeddings(exact)[sample.pop("input_ids")]
-    _trace(reader, lambda inputs: reader(inputs, prompt), sample, path)
+    if exact.settings.model_type != "demux":
+        return _trace(reader, lambda inputs: reader(inputs, prompt), sample, path)
+    sample["averaging"] = np.array(slot_averaging(prompt["slots"], len(prompt["before"])), np.float32)
+    return _trace(reader, lambda inputs: reader.read_any_prompt(inputs, inputs.pop("averaging")), sample, path)
 
 
 def trace_model(exact: TorchBackend, path: Path) -> None:
@@ -56,6 +63,9 @@ def _trace(reader: Reader, forward: Callable[[dict[str, Tensor]], Tensor], sampl
         def forward(self, *values: Tensor) -> Tensor:
             return forward(dict(zip(sample, values, strict=True)))
 
+    axes = {name: {0: "texts", 1: "tokens"} for name in sample} | {"logits": {0: "texts"}}
+    if "averaging" in axes:
+        axes |= {"averaging": {0: "labels", 1: "prompt"}, "logits": {0: "texts", 1: "outputs"}}
     # The tracing exporter is several times quicker than torch.export's, and takes shapes that depend on the data.
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -64,7 +74,7 @@ def _trace(reader: Reader, forward: Callable[[dict[str, Tensor]], Tensor], sampl
             str(path),
             input_names=list(sample),
             output_names=["logits"],
-            dynamic_axes={name: {0: "texts", 1: "tokens"} for name in sample} | {"logits": {0: "texts"}},
+            dynamic_axes=axes,
             opset_version=18,
             dynamo=False,
         )

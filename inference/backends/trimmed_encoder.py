@@ -1,9 +1,9 @@
 """A model from windows to raw logits, whose last layer computes only the positions that the head reads."""
 
 import copy
-from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
@@ -28,28 +28,47 @@ class Reader(nn.Module):
         self.encoder = (self.model.encoder if self.is_own else self.model).base_model
         self.is_known = self.encoder.config.model_type in _KNOWN
         self.takes_types = getattr(self.encoder.config, "type_vocab_size", 0) > 1
+        self._cut = _Cut(read_tokens)
         if self.is_known:
             # After the last attention, only the prompt's positions are ever looked at.
             attention = self.encoder.encoder.layer[-1].attention
             if hasattr(attention, "output"):
-                attention.output.register_forward_pre_hook(partial(_cut_inputs, read_tokens))
+                attention.output.register_forward_pre_hook(self._cut.inputs)
             else:
-                attention.register_forward_hook(partial(_cut_output, read_tokens))
+                attention.register_forward_hook(self._cut.output)
         if not fused:
             self.encoder.set_attn_implementation("eager")
         if self.encoder.config.model_type == "mpnet":
             for layer in self.encoder.encoder.layer:
                 layer.attention.attn = _MPNetAttention(layer.attention.attn, fused)
+        elif self.is_known and not fused:
+            for layer in self.encoder.encoder.layer:
+                _scale_queries(layer.attention.self)
         self.eval()
 
     def forward(self, inputs: dict[str, Tensor], prompt: Prompt) -> Tensor:
         """[windows, labels], in fp32."""
+        inputs = self._prepared(inputs)
+        return (self.model.read_windows(inputs, prompt)[0] if self.is_own else self.model(**inputs).logits).float()
+
+    def read_any_prompt(self, inputs: dict[str, Tensor], averaging: Tensor) -> Tensor:
+        """A Demux's pass for tracing, with the prompt's `slot_averaging` as an input.
+
+        A graph cannot tell whose prompt it has. So the logits are those for the model's own prompt, and then those for
+        any other: [windows, own labels + the prompt's labels].
+        """
+        self._cut.tokens = averaging.shape[1]
+        states = self.model.label_states(self._prepared(inputs), averaging)
+        own = states[:, torch.arange(self.model.config.num_labels) % averaging.shape[0]]
+        return torch.cat([self.model.own_logits(own), self.model.shared_logits(states)], 1)
+
+    def _prepared(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         inputs = {key: value for key, value in inputs.items() if key != "token_type_ids" or self.takes_types}
         if self.is_known:
             # Given a flat mask, transformers looks for padding in it, and that waits for the GPU.
             hidden = 1 - inputs["attention_mask"][:, None, None].to(self.encoder.dtype)
             inputs["attention_mask"] = hidden * -1e4
-        return (self.model.read_windows(inputs, prompt)[0] if self.is_own else self.model(**inputs).logits).float()
+        return inputs
 
 
 class _MPNetAttention(nn.Module):
@@ -71,9 +90,20 @@ class _MPNetAttention(nn.Module):
         return (plain.o(mixed.transpose(1, 2).reshape(states.shape)),)
 
 
-def _cut_inputs(tokens: int, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return tuple(states[:, :tokens] for states in inputs)
+def _scale_queries(attention: Any) -> None:
+    """Scale the queries and not the attention scores, so that a compiler folds that into their linear layer."""
+    scale, attention.scaling = attention.scaling, 1.0
+    attention.query.register_forward_hook(lambda module, inputs, queries: queries * scale)
 
 
-def _cut_output(tokens: int, module: nn.Module, inputs: object, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    return output[0][:, :tokens], *output[1:]
+class _Cut:
+    """Hooks that keep the states of the first `tokens` positions."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+
+    def inputs(self, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return tuple(states[:, : self.tokens] for states in inputs)
+
+    def output(self, module: nn.Module, inputs: object, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return output[0][:, : self.tokens], *output[1:]

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from demux_memo import InputError
-from demux_memo.checkpoints.pins import backbone_pins, pinned_backbone
+from demux_memo.checkpoints.pins import backbone_pins, check_tokenizer, pinned_backbone
+from demux_memo.checkpoints.pretrained import load_backbone
 
 NAME, FIRST, SECOND = "tiny/bert", "1" * 40, "2" * 40
 
@@ -38,5 +39,5 @@ def test_the_pinned_revision_is_used_and_else_an_equal_main_branch(commit):
     vocabulary["a"], vocabulary["b"] = vocabulary["b"], vocabulary["a"]
     tokenizer.write_text(json.dumps(saved))
     with pytest.raises(InputError, match="tokenizer of tiny/bert is not the one"):
-        pinned_backbone(settings)
+        check_tokenizer(load_backbone(pinned_backbone(settings))[1], settings)
     assert pinned_backbone({"backbone": NAME}) == NAME  # as release 0.3 saved adapters

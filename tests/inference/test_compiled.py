@@ -19,8 +19,9 @@ from tiny_models import FAMILIES
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from demux_memo import EmotionClassifier, InputError, build_model
+from demux_memo.checkpoints.load import load_checkpoint
 
-pytest.importorskip("demux_memo.inference.backends.openvino.runtime", reason="OpenVINO is for x86-64")
+pytest.importorskip("demux_memo.inference.backends.openvino.runtime", reason="needs OpenVINO")
 
 DISTINCT = [f"{text} {number}" for number in range(30) for text in TEXTS]
 
@@ -45,10 +46,52 @@ def test_the_batch_barely_changes_a_score(compiled, texts):
     np.testing.assert_allclose(compiled.predict(texts).scores, alone, atol=0.03)
 
 
-def test_new_words_work_beside_it(compiled, classifier):
-    mixed = compiled.predict(TEXTS, "joy, awe").scores
-    np.testing.assert_array_equal(mixed[:, 0], compiled.predict(TEXTS).scores[:, 2])
-    np.testing.assert_allclose(mixed[:, 1], classifier.predict(TEXTS, "awe").scores[:, 0], atol=0.05)
+@pytest.mark.parametrize("words", ["awe", "awe, mild envy, relief", "a, b, c, d, e, f, g, h, i, j, k, l"])
+def test_new_words_run_in_the_same_graph(compiled, classifier, words):
+    mixed = compiled.predict(DISTINCT, f"joy, {words}").scores
+    np.testing.assert_array_equal(mixed[:, 0], compiled.predict(DISTINCT).scores[:, 2])
+    assert 0 < np.abs(mixed[:, 1:] - classifier.predict(DISTINCT, words).scores).mean() <= 0.01
+    assert "torch_backend" not in vars(compiled)
+
+
+def test_new_words_that_fail_their_own_check_run_on_torch(checkpoint, cache, monkeypatch):
+    from demux_memo.inference.agreement import Agreement
+
+    def agreement(scores, exact, cutoffs):
+        return Agreement(0, 1, 0) if len(cutoffs) == len(LABELS) else Agreement(1, 0, 1)
+
+    monkeypatch.setattr("demux_memo.inference.backends.openvino.build.agreement", agreement)
+    quick, slow = EmotionClassifier(checkpoint, device="cpu"), EmotionClassifier(*load_checkpoint(checkpoint), "cpu")
+    assert quick.backend == "OpenVINO int8"
+    np.testing.assert_array_equal(quick.predict(TEXTS, "awe").scores, slow.predict(TEXTS, "awe").scores)
+
+
+@pytest.mark.parametrize("family", ["bert", "mpnet"])
+def test_the_form_for_cpus_without_vnni_stays_close_to_fp32(backbone, cache, tmp_path, monkeypatch, family):
+    from demux_memo.inference.backends.openvino.products import Convolutions
+
+    monkeypatch.setattr("demux_memo.inference.backends.openvino.candidates.quickest_products", Convolutions)
+    monkeypatch.setattr("demux_memo.inference.backends.openvino.quantization.OUTLIER_GAIN", 1)
+    for part in build_model(backbone(family), LABELS):
+        part.save_pretrained(tmp_path / "model")
+    quick, exact = (EmotionClassifier.from_pretrained(tmp_path / "model", precision=one) for one in ("int8", "fp32"))
+    assert quick.backend == "OpenVINO int8" and "Convolution" in next(cache.glob("*/graph.xml")).read_text()
+    assert np.abs(quick.predict(TEXTS + AWKWARD).scores - exact.predict(TEXTS + AWKWARD).scores).mean() <= 0.01
+
+
+@pytest.mark.parametrize(("torch_seconds", "backend"), [(100.0, "OpenVINO"), (0.0, "torch")])
+def test_on_arm_the_quicker_back_end_wins(checkpoint, classifier, cache, monkeypatch, torch_seconds, backend):
+    from demux_memo.inference.backends.openvino import build
+
+    timed = build._seconds
+    monkeypatch.setattr(build, "is_x86", lambda: False)
+    monkeypatch.setattr(
+        build, "_seconds", lambda model, runs: torch_seconds if hasattr(model, "model") else timed(model, runs)
+    )
+    chosen = EmotionClassifier.from_pretrained(checkpoint, "cpu")
+    assert chosen.backend.startswith(backend)
+    assert np.abs(chosen.predict(TEXTS).scores - classifier.predict(TEXTS).scores).mean() <= 0.01
+    assert EmotionClassifier.from_pretrained(checkpoint, "cpu", "int8").backend.startswith("OpenVINO")
 
 
 @pytest.mark.parametrize(

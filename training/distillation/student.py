@@ -19,12 +19,13 @@ from ...checkpoints import lora
 from ...checkpoints.files import ADAPTER_SETTINGS, ADAPTER_WEIGHTS
 from ...checkpoints.locate import adapter_folder, read_config
 from ...checkpoints.pins import backbone_pins
+from ...checkpoints.replacements import REPLACEMENTS
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
 from ...errors import InputError
-from ...inference.backends.base import Tokens
 from ...inference.backends.batching import length_batches
 from ...inference.backends.pytorch import choose_runtime
+from ...inference.backends.tokens import TextEncoder
 from ...windows import Windows
 from ..arguments import EmotionTrainingArguments
 from ..fast_path import fast_training
@@ -35,17 +36,6 @@ from .texts import EMOJI
 
 BATCH_TOKENS = 1024
 FEWEST_STEPS = 200  # an epoch over few texts gets smaller batches, to come near this
-# What the plain normalisation does, as far as a tokenizer.json can, in patterns that JavaScript reads too.
-REPLACEMENTS = (
-    (r"\\n", " "),
-    (r"(?<!\w)([Hh][Tt][Tt][Pp][Ss]?://|[Ww]{3}\.(?=\w))\S+", "http"),
-    (r"(?<!\w)@\w+(\s+@\w+)*", "@"),
-    ("&amp;", "&"),
-    ("&(#39|#x27|quot|apos);", "'"),
-    ("&lt;", "<"),
-    ("&gt;", ">"),
-    ("_+|[\ufe0f\u200d]|🏻|🏼|🏽|🏾|🏿|(?<=[a-z])(?=[A-Z][a-z])", " "),
-)
 
 
 class EarlierStudent(NamedTuple):
@@ -156,9 +146,8 @@ class _Batches(torch.utils.data.Dataset):
     """Batches of like length. Each window of a text has the text's scores as its labels."""
 
     def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: TokenizersBackend, settings: Settings) -> None:
-        parts = []
-        for at in range(0, len(texts), 4096):
-            parts.append(Tokens.encode(texts[at : at + 4096], None, tokenizer.backend_tokenizer))
+        encode = TextEncoder(tokenizer.backend_tokenizer, None)
+        parts = [encode(texts[at : at + 4096]) for at in range(0, len(texts), 4096)]
         tokens, lengths = map(np.concatenate, zip(*parts, strict=True))
         self._windows = Windows(tokens, lengths, settings.prompt, settings.window, settings.pad_id, np)
         widths = self._windows.widths

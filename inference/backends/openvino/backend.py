@@ -3,26 +3,33 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from ....checkpoints.cache import build_once, cache_root
 from ....checkpoints.locate import Checkpoint
 from ....checkpoints.settings import Settings
 from ....errors import explaining
 from ....prompts import Prompt
-from ..base import Backend, Inputs, Tokens
+from ..base import Backend, Inputs
+from ..tokens import TextEncoder, Tokens
+from .embeddings import Embeddings
 from .forks import call_unforked, is_forked
 from .graph import GraphRunner
-from .layout import BUILD_VERSION, EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER
+from .layout import BUILD_VERSION, GRAPH, MANIFEST, TOKENIZER
 from .runtime import BATCH_TOKENS, capabilities, core, ov
 
 
 class CompiledBackend(Backend):
-    """Runs a checkpoint's own prompt. The model is compiled first, unless the cache holds it."""
+    """The model is compiled first, unless the cache holds it.
+
+    Attributes:
+        seconds: Where the build was timed, how long it took for the probe texts, and how long torch took by device.
+    """
 
     device = "cpu"
     batch_tokens = BATCH_TOKENS
@@ -34,25 +41,42 @@ class CompiledBackend(Backend):
         self.settings, self.precision = Settings(**manifest["settings"]), manifest["precision"]
         self.name = f"OpenVINO {self.precision}"
         self.chunk_rows = 4096 if manifest["hidden_size"] <= 384 else 1024
-        self._tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True
+        self.takes_new_words = manifest["takes_new_words"]
+        self.seconds: dict[str, float] = manifest["seconds"]
+        tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        self.tokenizer = _BareTokenizer(tokenizer, **manifest["special_tokens"])
+        self._encode = TextEncoder(tokenizer, self.settings.normalization)
         self._runner = None if is_forked() else _open_runner(self._folder)
 
     def __reduce__(self) -> tuple[type, tuple[Checkpoint]]:
         return CompiledBackend, (self._checkpoint,)
 
     def tokenize(self, texts: list[str]) -> Tokens:
-        return Tokens.encode(texts, self.settings.normalization, self._tokenizer)
+        return self._encode(texts)
 
     def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         if self._runner is None or is_forked():
-            return call_unforked(_logits_for_fork, self._folder, list(batches))
-        return self._runner.logits(batches, count)
+            return call_unforked(_logits_for_fork, self._folder, list(batches), prompt)
+        return self._runner.logits(batches, count, prompt)
 
     def fingerprint(self) -> str:
         return self._checkpoint.digest
+
+
+@dataclass
+class _BareTokenizer:
+    """A `PromptTokenizer` that needs no transformers."""
+
+    tokenizer: Tokenizer
+    mask_token_id: int | None
+    pad_token_id: int | None
+    unk_token_id: int | None
+
+    def encode_verbatim(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> Encoding:
+        return self.tokenizer.encode(text, pair, add_special_tokens=add_special_tokens)
 
 
 def _compiled_folder(checkpoint: Checkpoint) -> Path:
@@ -75,12 +99,12 @@ def _manifest(folder: Path) -> dict:
 
 
 def _open_runner(folder: Path) -> GraphRunner:
-    embeddings = np.asarray(np.load(folder / EMBEDDINGS, mmap_mode="r"))
-    return GraphRunner(core().read_model(folder / GRAPH), embeddings, _manifest(folder)["floats"])
+    manifest, graph = _manifest(folder), core().read_model(folder / GRAPH)
+    return GraphRunner(graph, Embeddings.load(folder), manifest["floats"], Settings(**manifest["settings"]))
 
 
 _kept_runner = cache(_open_runner)
 
 
-def _logits_for_fork(folder: Path, batches: list[Inputs]) -> np.ndarray:
-    return _kept_runner(folder).logits(batches, len(batches))
+def _logits_for_fork(folder: Path, batches: list[Inputs], prompt: Prompt) -> np.ndarray:
+    return _kept_runner(folder).logits(batches, len(batches), prompt)

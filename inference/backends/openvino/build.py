@@ -1,116 +1,140 @@
-"""Building a compiled model: the lowest precision that agrees with fp32 on the probe texts."""
+"""Building a compiled model: the quickest precision that agrees with fp32 on the probe texts."""
 
 import json
 import logging
 import tempfile
-from collections.abc import Iterator
-from dataclasses import asdict
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from ....checkpoints.locate import Checkpoint
+from ....hardware import best_device, return_freed_memory
 from ....interrupts import is_interrupt
-from ....prompts import Prompt
-from ...agreement import agreement
-from ..base import Backend, Inputs, Tokens
-from ..batching import length_batches
+from ...agreement import Agreement, agreement
+from ..base import Scorer
 from ..pytorch import TorchBackend
 from ..tracing import token_embeddings, trace_reader
-from .graph import GraphRunner
-from .layout import EMBEDDINGS, GRAPH, MANIFEST, TOKENIZER, CannotCompileError
-from .probes import probe_texts
-from .quantization import fit_grids, quantized
-from .runtime import BATCH_TOKENS, capabilities, core, ov
+from .candidates import Candidate, candidates
+from .embeddings import Embeddings
+from .layout import GRAPH, MANIFEST, TOKENIZER, CannotCompileError
+from .probes import Probes, Runs, scores
+from .runtime import core, is_x86, ov
 
 logger = logging.getLogger(__name__)
 
-
-class _Trial(Backend):
-    """A candidate graph, with the exact model's tokenizer and settings."""
-
-    batch_tokens = BATCH_TOKENS
-
-    def __init__(self, exact: TorchBackend, graph: ov.Model, floats: str) -> None:
-        self._exact, self.settings = exact, exact.settings
-        self.runner = GraphRunner(graph, token_embeddings(exact), floats)
-
-    def tokenize(self, texts: list[str]) -> Tokens:
-        return self._exact.tokenize(texts)
-
-    def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
-        return self.runner.logits(batches, count)
-
-    def fingerprint(self) -> str:
-        return self._exact.fingerprint()
+Checks = dict[str, dict[str, Agreement]]  # by precision, and then for the "own" labels and for "new words"
 
 
 def compile_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     """Fill `folder` with the graph, the token embeddings, the tokenizer and the manifest."""
     logger.info("Compiling the model for this CPU. That is done once, and takes up to a minute.")
     bar = "Compiling the model: {bar:20} {elapsed}"
-    with tqdm(total=4, bar_format=bar, disable=None, leave=False) as progress:
-        exact = TorchBackend.load(checkpoint, "cpu", "fp32")
-        exact.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
-        np.save(folder / EMBEDDINGS, token_embeddings(exact))
-        progress.update()
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            manifest = _compile(exact, Path(scratch) / "encoder.onnx", folder, progress)
-    manifest |= {"hidden_size": token_embeddings(exact).shape[1], "settings": asdict(exact.settings)}
+    with (
+        tqdm(total=4, bar_format=bar, disable=None, leave=False) as progress,
+        tempfile.TemporaryDirectory(dir=folder) as scratch,
+    ):
+        manifest = _compile(checkpoint, Path(scratch) / "encoder.onnx", folder, progress)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    return_freed_memory()
 
 
-def _compile(exact: TorchBackend, traced: Path, folder: Path, progress: tqdm) -> dict[str, Any]:
-    fitting, checking = probe_texts()
-    graph, full = _trace(exact, traced, checking[:4] + checking[-1:])  # the last is long
+def _compile(checkpoint: Checkpoint, traced: Path, folder: Path, progress: tqdm) -> dict[str, Any]:
+    def load() -> TorchBackend:
+        return TorchBackend.load(checkpoint, "cpu", "fp32")
+
+    return_freed_memory()  # merging an adapter leaves much
+    exact = load()
+    exact.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    special_tokens = {key: getattr(exact.tokenizer, key) for key in ("mask_token_id", "pad_token_id", "unk_token_id")}
+    probes = Probes(exact)
     progress.update()
-    reference, checks = _scores(full, checking), {}
-    windows = full.windows(full.tokenize(fitting), exact.settings.prompt)
-    batches = [full.runner.arguments(windows.inputs(batch)) for batch in length_batches(windows.widths, BATCH_TOKENS)]
-    del full
+    with _blaming_the_model():
+        trace_reader(exact, traced)
+        expected, settings, table = scores(exact, probes.few), exact.settings, token_embeddings(exact)
+        del exact  # torch's side is half of the memory, and is loaded again in the rare case that int8 will not do
+        return_freed_memory()
+        plain = Candidate(settings, core().read_model(traced), Embeddings.exact(table))
+        is_faithful = np.allclose(scores(plain, probes.few), expected, atol=1e-4)
+    if not is_faithful:
+        raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")
     progress.update()
-    for precision, floats, candidate in _candidates(graph, batches):
-        if precision == "fp32":
-            break
-        result = agreement(_scores(_Trial(exact, candidate, floats), checking), reference, exact.settings.cutoffs)
-        checks[precision] = result._asdict()
-        if result.passes:
-            break
-        logger.info("In %s the model strays too far from fp32, so it gets a higher precision.", precision)
-    ov.save_model(candidate, folder / GRAPH, compress_to_fp16=False)
-    return {"precision": precision, "floats": floats, "checks": checks}
+    reference = {kind: scores(plain, runs) for kind, runs in probes.checking.items()}
+    plain.close()
+    plain = replace(plain, embeddings=Embeddings.in_int8(table))
+    del table
+    progress.update()
+
+    checks: Checks = {}
+    offered = candidates(plain, probes.fitting, lambda: Embeddings.exact(token_embeddings(load())))
+    passing = _passing(offered, probes, reference, checks)
+    # On x86-64 the order of the precisions' speeds is known, and so is that they beat torch.
+    best, seconds = (next(passing), {}) if is_x86() else _race(passing, load(), probes.timed)
+    ov.save_model(best.graph, folder / GRAPH, compress_to_fp16=False)
+    best.embeddings.save(folder)
+    new_words = checks[best.precision].get("new words")
+    return {
+        "precision": best.precision,
+        "floats": best.floats,
+        "takes_new_words": bool(new_words and new_words.passes),
+        "checks": {name: {kind: one._asdict() for kind, one in both.items()} for name, both in checks.items()},
+        "seconds": seconds,
+        "hidden_size": best.embeddings.values.shape[1],
+        "special_tokens": special_tokens,
+        "settings": asdict(best.settings),
+    }
 
 
-def _trace(exact: TorchBackend, path: Path, texts: list[str]) -> tuple[ov.Model, _Trial]:
-    """The fp32 graph and a back end that runs it, checked against torch on the texts."""
+@contextmanager
+def _blaming_the_model() -> Iterator[None]:
+    """An error in tracing means that torch must run this model, unless the machine or the user caused it."""
     try:
-        trace_reader(exact, path)
-        graph = core().read_model(path)
-        full = _Trial(exact, graph, "f32")
-        scores = _scores(full, texts)
+        yield
     except Exception as error:
         if isinstance(error, OSError | MemoryError | ImportError) or is_interrupt(error):
-            raise  # not the model's fault, so it must not change the back end
+            raise
         raise CannotCompileError(f"The model could not be compiled ({' '.join(str(error).split())[-200:]}).") from error
-    if not np.allclose(scores, _scores(exact, texts), atol=1e-4):
-        raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")
-    return graph, full
 
 
-def _scores(backend: Backend, texts: list[str]) -> np.ndarray:
-    return backend.probabilities(backend.tokenize(texts))
+def _passing(
+    offered: Iterable[Candidate], probes: Probes, reference: dict[str, np.ndarray], checks: Checks
+) -> Iterator[Candidate]:
+    """The candidates whose own labels agree with the reference, and fp32 in any case. `checks` gains their figures."""
+    for candidate in offered:
+        own = candidate.settings.cutoffs
+        cutoffs = {"own": own, "new words": [float(np.median(own))]}
+        try:
+            got = {kind: scores(candidate, runs) for kind, runs in probes.checking.items()}
+        except RuntimeError:
+            if is_x86():
+                raise
+            continue  # OpenVINO has fewer kernels for ARM
+        checks[candidate.precision] = {kind: agreement(got[kind], reference[kind], cutoffs[kind]) for kind in got}
+        if checks[candidate.precision]["own"].passes or candidate.precision == "fp32":
+            yield candidate
+        else:
+            logger.info("In %s the model strays too far from fp32, so it gets a higher precision.", candidate.precision)
+        candidate.close()
 
 
-def _candidates(graph: ov.Model, batches: list[list[np.ndarray]]) -> Iterator[tuple[str, str, ov.Model]]:
-    """Each precision, the quickest first, with the type of its floats and its graph."""
-    floats = "bf16" if "BF16" in capabilities() else "f32"
-    limit = 127 if torch.cpu._is_vnni_supported() else 63  # without VNNI, sums of two products overflow 16 bits
-    grids = fit_grids(graph, batches, limit)
-    yield "int8", floats, quantized(graph, grids, limit, spared=0)
-    yield "mixed int8", floats, quantized(graph, grids, limit, spared=0.3)
-    if floats == "bf16":
-        yield "bf16", floats, graph
-    yield "fp32", "f32", graph
+def _race(passing: Iterable[Candidate], exact: TorchBackend, runs: Runs) -> tuple[Candidate, dict[str, float]]:
+    """The quickest candidate. The seconds are its own, as "compiled", and torch's on each device."""
+    took, best = min(((_seconds(one, runs), one) for one in passing), key=lambda pair: pair[0])
+    seconds = {"compiled": took}
+    for device in dict.fromkeys(["cpu", best_device().type]):
+        seconds[device] = _seconds(TorchBackend(exact.model, exact.tokenizer, device, "auto"), runs)
+    return best, seconds
+
+
+def _seconds(model: Scorer, runs: Runs) -> float:
+    """The shorter of two turns, since the first also sets things up."""
+    moments = [time.perf_counter()]
+    for _ in range(2):
+        scores(model, runs)
+        moments.append(time.perf_counter())
+    return float(np.diff(moments).min())

@@ -5,38 +5,48 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ....checkpoints.settings import Settings
+from ....prompts import Prompt, slot_averaging
 from ..base import Inputs
+from .embeddings import Embeddings
 from .runtime import compile_graph, ov
+
+MANY_BATCHES = 5  # from this many, each core works on batches of its own
 
 
 class GraphRunner:
     """An encoder's graph, and the token embeddings that it takes. `floats` is the type of all that is not quantised."""
 
-    def __init__(self, graph: ov.Model, embeddings: np.ndarray, floats: str) -> None:
-        self._graph, self._embeddings, self._floats = graph, embeddings, floats
+    def __init__(self, graph: ov.Model, embeddings: Embeddings, floats: str, settings: Settings) -> None:
+        self._graph, self._embeddings, self._floats, self._settings = graph, embeddings, floats, settings
         self._names = [port.any_name for port in graph.inputs]
         self._queues: dict[bool, ov.AsyncInferQueue] = {}
         self._lock = threading.Lock()
 
-    def logits(self, batches: Iterable[Inputs], count: int) -> np.ndarray:
-        """The raw logits of all the windows in the `count` batches, [windows, labels]."""
+    def logits(self, batches: Iterable[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+        """The raw logits of all the windows in the batches, [windows, labels]. `count` says how many to expect."""
         results: dict[int, np.ndarray] = {}
         with self._lock:
-            queue = self._queue(many_batches=count > 4)
+            queue = self._queue(many_batches=count >= MANY_BATCHES)
             if count == 1:  # spares a hand-over between threads
-                return queue[0].infer(self.arguments(next(iter(batches))))[0]
-            queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
-            try:
-                for at, inputs in enumerate(batches):
-                    queue.start_async(self.arguments(inputs), at)
-            finally:
-                queue.wait_all()
-        return np.concatenate([results[at] for at in range(count)])
+                results[0] = queue[0].infer(next(iter(self.arguments(batches, prompt))))[0]
+            else:
+                queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
+                try:
+                    for at, arguments in enumerate(self.arguments(batches, prompt)):
+                        queue.start_async(arguments, at)
+                finally:
+                    queue.wait_all()
+        logits = np.concatenate([results[at] for at in range(len(results))])
+        own, others = np.hsplit(logits, [len(self._settings.labels)])  # see `Reader.read_any_prompt`
+        return own if prompt["before"] == self._settings.prompt["before"] else others
 
-    def arguments(self, inputs: Inputs) -> list[np.ndarray]:
-        """A batch as the graph takes it."""
-        inputs = inputs | {"inputs_embeds": self._embeddings[inputs["input_ids"]]}
-        return [inputs[name] for name in self._names]
+    def arguments(self, batches: Iterable[Inputs], prompt: Prompt) -> Iterable[list[np.ndarray]]:
+        """The batches as the graph takes them."""
+        averaging = np.array(slot_averaging(prompt["slots"], len(prompt["before"])), np.float32)
+        for batch in batches:
+            inputs = batch | {"inputs_embeds": self._embeddings.of(batch["input_ids"]), "averaging": averaging}
+            yield [inputs[name] for name in self._names]
 
     def _queue(self, many_batches: bool) -> ov.AsyncInferQueue:
         if many_batches not in self._queues:

@@ -2,8 +2,8 @@
 
 from ....errors import InputError
 
-GRAPH, EMBEDDINGS, TOKENIZER, MANIFEST = "graph.xml", "embeddings.npy", "tokenizer.json", "manifest.json"
-BUILD_VERSION = 1  # raise it when a build would come out differently
+GRAPH, TOKENIZER, MANIFEST = "graph.xml", "tokenizer.json", "manifest.json"
+BUILD_VERSION = 2  # raise it when a build would come out differently
 
 
 class CannotCompileError(InputError):

@@ -3,6 +3,16 @@
 import random
 from pathlib import Path
 
+import numpy as np
+
+from ....errors import InputError
+from ....interrupts import ignoring
+from ....prompts import Prompt, demux_prompt, text_room
+from ..base import Backend, Scorer
+from ..tokens import Tokens
+
+NEW_WORDS = (["awe"], ["relief", "envy", "boredom"], ["shame", "pride", "curiosity", "gratitude", "regret", "calm"])
+TIMED_TEXTS = 64
 _DRESS = (
     "{}",
     "{}",
@@ -16,10 +26,55 @@ _DRESS = (
 )
 
 
-def probe_texts() -> tuple[list[str], list[str]]:
-    """Two sets that share no sentence. The sentences in probes.txt are model-written."""
-    lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
-    return _posts(lines[::2], 40), _posts(lines[1::2], 130)
+Runs = list[tuple[Tokens, Prompt]]
+
+
+class Probes:
+    """The probe texts' tokens, with the model's prompt and, for a Demux, with prompts of new label words.
+
+    The sentences in probes.txt are model-written.
+
+    Attributes:
+        fitting: To watch the activations on. They share no sentence with the rest.
+        checking: To compare scores on: those of the model's "own" labels, and those of "new words".
+        few: Enough to show whether a traced graph takes other shapes than it was traced with.
+        timed: To time a back end on.
+    """
+
+    def __init__(self, model: Backend) -> None:
+        lines = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").splitlines()
+        fitting, checking, prompts = _posts(lines[::2], 40), _posts(lines[1::2], 130), _new_prompts(model)
+
+        def own(texts: list[str]) -> Runs:
+            return [(model.tokenize(texts), model.settings.prompt)]
+
+        def new(texts: list[str]) -> Runs:
+            return [(model.tokenize(texts[at :: len(prompts)]), prompt) for at, prompt in enumerate(prompts)]
+
+        self.fitting = own(fitting) + new(fitting[:-1:4])
+        self.checking = {"own": own(checking)} | ({"new words": new(checking[:-1:3])} if prompts else {})
+        self.few = own(checking[:4] + checking[-1:]) + new(checking[:6])  # the last text is long
+        self.timed = own(checking[:TIMED_TEXTS])
+
+
+def scores(model: Scorer, runs: Runs) -> np.ndarray:
+    """[texts, labels] for one run with the model's own prompt. Otherwise all the scores, in one column."""
+    parts = [
+        model.probabilities(tokens, None if prompt == model.settings.prompt else prompt) for tokens, prompt in runs
+    ]
+    is_own = [prompt for _, prompt in runs] == [model.settings.prompt]
+    return parts[0] if is_own else np.concatenate([part.reshape(-1, 1) for part in parts])
+
+
+def _new_prompts(model: Backend) -> list[Prompt]:
+    """Those of `NEW_WORDS` that a Demux can spell and has room for."""
+    prompts = []
+    for words in NEW_WORDS if model.settings.model_type == "demux" else ():
+        with ignoring(InputError):
+            prompt = demux_prompt(model.tokenizer, words, **model.settings.prompt["wording"])
+            text_room(prompt, model.settings.window)
+            prompts.append(prompt)
+    return prompts
 
 
 def _posts(lines: list[str], more: int) -> list[str]:

@@ -7,17 +7,21 @@ own offset and step, and the weights absorb them, after SmoothQuant (Xiao et al.
 widest channels go around the int8 product in floats, after LLM.int8() (Dettmers et al., 2022).
 """
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from .products import MatrixProducts, rounded
 from .runtime import compile_graph, ops, ov
 
 SMOOTHINGS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # how much of the channels' spread moves into the weights
 TYPICAL = 0.9  # every channel gets at least the range that this share of them stay within
 OUTLIERS = 8  # channels that may go around
 OUTLIER_GAIN = 3  # by how many times that must cut the noise, since it costs time
+_HEAD = re.compile(r"/(head|hidden)(_\d+)?/")  # in a node's name
+_ELEMENTWISE = {"Add", "Divide", "Erf", "Gelu", "Multiply", "Relu", "Tanh"}
 
 
 class Grid(NamedTuple):
@@ -47,30 +51,40 @@ def fit_grids(graph: ov.Model, batches: Iterable[list[np.ndarray]], weight_limit
     return grids
 
 
-def quantized(graph: ov.Model, grids: list[Grid], weight_limit: int, spared: float) -> ov.Model:
+def quantized(graph: ov.Model, grids: list[Grid], form: MatrixProducts, spared: float) -> ov.Model:
     """A copy of the graph with 8-bit activations and weights, except in the noisiest `spared` share of its layers."""
     graph, most_noise = graph.clone(), np.quantile([grid.noise for grid in grids], 1 - spared)
+    in_form: dict[str, ov.Node] = {}  # by the name of a new layer's result, that result before it left the form
     for layers, (step, zero, mean, outliers, noise) in zip(_linear_layers(graph), grids, strict=True):
         if noise > most_noise:
             continue
-        states = layers[0].input_value(0)
-        shifted = ops.add(ops.multiply(states, _row(1 / step)), _row(zero))
-        levels = ops.fake_quantize(shifted, *(np.float32(end) for end in (0, 255, 0, 255)), levels=256)
+        states = layers[0].input_value(0).get_node()
+        source, *steps = _activation(states)
+        if steps and source.get_name() in in_form:
+            # Between the two layers of a feed-forward block, the states stay in the form's layout.
+            source.output(0).replace(in_form[source.get_name()].output(0))
+            for node in steps:
+                node.validate_and_infer_types()
+            levels = rounded(ops.add(ops.multiply(states, form.by_channel(1 / step)), form.by_channel(zero)))
+            wide = ops.gather(states, outliers, form.channel_axis)
+        else:
+            levels = form.enter(rounded(ops.add(ops.multiply(states, _row(1 / step)), _row(zero))), len(step))
+            wide = form.enter(ops.gather(states, outliers, 2), len(outliers)) if len(outliers) else None
         for layer in layers:
             weights = _constant(layer.input_value(1)).copy()  # [inputs, outputs]
             around, weights[outliers] = weights[outliers], 0
             stretched = weights * step[:, None]
-            scale = np.abs(stretched).max(0) / weight_limit + 1e-30
+            scale = np.abs(stretched).max(0) / form.weight_limit + 1e-30
             whole = np.round(stretched / scale)
-            stored = ops.constant(np.ascontiguousarray(whole.T, np.int8))
-            product = ops.matmul(levels, ops.multiply(ops.convert(stored, "f32"), _row(scale, (-1, 1))), False, True)
             # The bias takes up the offsets, and with them the weights' rounding error on the mean input.
             last, bias = _with_bias(layer)
             bias = bias + mean @ weights - (mean / step + zero) @ whole.astype(np.float64) * scale
-            result = ops.add(product, _row(bias))
+            result = ops.add(form.product(levels, whole, scale), form.by_channel(bias))
             if len(outliers):
-                result = ops.add(result, ops.matmul(ops.gather(states, outliers, 2), around, False, False))
-            last.output(0).replace(result.output(0))
+                result = ops.add(result, form.product(wide, around))
+            left = form.leave(result)
+            last.output(0).replace(left.output(0))
+            in_form[left.get_name()] = result
     graph.validate_nodes_and_infer_types()
     return graph
 
@@ -104,11 +118,21 @@ def _linear_layers(graph: ov.Model) -> list[list[ov.Node]]:
     """The encoder's products of token states and a weight, grouped by input. Heads stay exact: they are small."""
     groups: dict[str, list[ov.Node]] = {}
     for node in graph.get_ordered_ops():
-        if node.get_type_name() == "MatMul" and "/head/" not in node.get_friendly_name():
+        if node.get_type_name() == "MatMul" and not _HEAD.search(node.get_friendly_name()):
             states, weight = node.input_values()
             if _is_constant(weight) and len(weight.get_partial_shape()) == 2 and len(states.get_partial_shape()) == 3:
                 groups.setdefault(states.get_node().get_name(), []).append(node)
     return list(groups.values())
+
+
+def _activation(node: ov.Node) -> list[ov.Node]:
+    """The one node that `node` is computed from by steps that treat all channels alike, and then those steps."""
+    inputs = [one for one in node.input_values() if not (_is_constant(one) and _constant(one).size == 1)]
+    if node.get_type_name() in _ELEMENTWISE and inputs:
+        paths = [_activation(one.get_node()) for one in inputs]
+        if len({path[0].get_name() for path in paths}) == 1:
+            return [paths[0][0], *(step for path in paths for step in path[1:]), node]
+    return [node]
 
 
 def _with_bias(layer: ov.Node) -> tuple[ov.Node, np.ndarray | int]:
@@ -130,5 +154,5 @@ def _constant(output: ov.Output) -> np.ndarray:
     return output.get_node().get_data()
 
 
-def _row(values: np.ndarray, shape: tuple[int, ...] = (1, 1, -1)) -> ov.Node:
-    return ops.constant(values.astype(np.float32).reshape(shape))
+def _row(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32).reshape(1, 1, -1)

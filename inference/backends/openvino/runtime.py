@@ -1,6 +1,7 @@
 """OpenVINO, imported so that it sends nothing anywhere, and set up for this process's share of the CPU."""
 
 import os
+import platform
 import sys
 from contextlib import suppress
 from functools import cache
@@ -37,7 +38,7 @@ if "openvino" not in sys.modules:
 import openvino as ov  # noqa: E402
 import openvino.opset13 as ops  # noqa: E402
 
-__all__ = ["BATCH_TOKENS", "capabilities", "compile_graph", "core", "ops", "ov"]
+__all__ = ["BATCH_TOKENS", "capabilities", "compile_graph", "core", "half_floats", "is_x86", "ops", "ov"]
 
 
 @cache
@@ -51,8 +52,19 @@ def capabilities() -> list[str]:
     return list(core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
 
 
+def is_x86() -> bool:
+    """Whether this is an Intel or AMD processor, and not an ARM one."""
+    return platform.machine().lower() in ("x86_64", "amd64")
+
+
+def half_floats() -> str | None:
+    """The 16-bit type that this CPU computes in, if any."""
+    offered = {"BF16": "bf16"} if is_x86() else {"FP16": "f16"}
+    return next((floats for name, floats in offered.items() if name in capabilities()), None)
+
+
 def compile_graph(graph: ov.Model, floats: str, many_batches: bool) -> ov.CompiledModel:
-    """`floats` is "f32" or "bf16". With `many_batches`, cores work on batches of their own and not on one together."""
+    """`floats` is "f32", "bf16" or "f16". With `many_batches`, each core works on batches of its own."""
     options: dict[str, Any] = {
         "INFERENCE_PRECISION_HINT": floats,
         "PERFORMANCE_HINT": "THROUGHPUT" if many_batches else "LATENCY",

@@ -1,0 +1,45 @@
+"""The token embeddings, which stay outside the graph: a multilingual model's are most of it, and a job reads few."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+_FILES = ("embeddings.npy", "embedding_scales.npy")
+_ROWS_AT_ONCE = 1024
+
+
+class Embeddings(NamedTuple):
+    """A token's embedding is its row of `values`, [vocabulary, hidden], times its row of `scales`, [vocabulary, 1]."""
+
+    values: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def exact(cls, table: np.ndarray) -> "Embeddings":
+        """The table as it is."""
+        return cls(table, np.ones((len(table), 1), np.float32))
+
+    @classmethod
+    def in_int8(cls, table: np.ndarray) -> "Embeddings":
+        """The table in a quarter of its size."""
+        values, scales = np.empty(table.shape, np.int8), np.empty((len(table), 1), np.float32)
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            scales[rows] = np.abs(table[rows]).max(1, keepdims=True) / 127 + 1e-30
+            values[rows] = np.rint(table[rows] / scales[rows])
+        return cls(values, scales)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Embeddings":
+        """Map the files into memory."""
+        return cls(*(np.asarray(np.load(folder / name, mmap_mode="r")) for name in _FILES))
+
+    def save(self, folder: Path) -> None:
+        """Write the files."""
+        for name, array in zip(_FILES, self, strict=True):
+            np.save(folder / name, array)
+
+    def of(self, ids: np.ndarray) -> np.ndarray:
+        """The tokens' embeddings, in fp32."""
+        return self.values[ids] * self.scales[ids]

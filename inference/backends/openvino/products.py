@@ -1,0 +1,76 @@
+"""The form in which this CPU multiplies 8-bit activations and weights quickest, and how large the weights may be."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from .runtime import compile_graph, is_x86, ops, ov
+
+_LAST_TO_SECOND = [0, 3, 1, 2]  # of all orders of four axes, OpenVINO has a quick kernel for this one alone
+
+
+class MatrixProducts:
+    """Linear layers as they are usually written, on states of [texts, tokens, channels]."""
+
+    weight_limit = 127
+    channel_axis = 2
+    _weight_axes: tuple[int, ...] = ()
+
+    def enter(self, states: ov.Node, channels: int) -> ov.Node:
+        """Lay [texts, tokens, channels] out for `product`."""
+        return states
+
+    def leave(self, states: ov.Node) -> ov.Node:
+        """Undo `enter`."""
+        return states
+
+    def by_channel(self, values: np.ndarray) -> np.ndarray:
+        """A value for each channel, in the shape that adds to states which have entered."""
+        return values.astype(np.float32).reshape(1, *[1] * (self.channel_axis - 1), -1, *self._weight_axes)
+
+    def product(self, states: ov.Node, weights: np.ndarray, scales: np.ndarray | None = None) -> ov.Node:
+        """Multiply by `weights`, [inputs, outputs]. With a scale for each output, they are whole numbers."""
+        shape = (weights.shape[1], -1, *self._weight_axes)
+        stored = ops.constant(np.ascontiguousarray(weights.T, np.float32 if scales is None else np.int8).reshape(shape))
+        if scales is not None:
+            stored = ops.multiply(ops.convert(stored, "f32"), scales.astype(np.float32).reshape(shape))
+        return self._multiply(states, stored)
+
+    def _multiply(self, states: ov.Node, weights: ov.Node) -> ov.Node:
+        return ops.matmul(states, weights, False, True)
+
+
+class Convolutions(MatrixProducts):
+    """Linear layers as 1x1 convolutions, on states of [texts, channels, 1, tokens].
+
+    Without VNNI, OpenVINO's int8 matrix product is as slow as fp32's, and its convolution is twice as quick.
+    """
+
+    weight_limit = 63  # that kernel adds two products in 16 bits
+    channel_axis = 1
+    _weight_axes = (1, 1)
+
+    def enter(self, states: ov.Node, channels: int) -> ov.Node:
+        return ops.transpose(ops.reshape(states, [0, 1, -1, channels], True), _LAST_TO_SECOND)
+
+    def leave(self, states: ov.Node) -> ov.Node:
+        return ops.reshape(ops.transpose(states, _LAST_TO_SECOND), [0, 0, 0], True)
+
+    def _multiply(self, states: ov.Node, weights: ov.Node) -> ov.Node:
+        return ops.convolution(states, weights, [1, 1], [0, 0], [0, 0], [1, 1])
+
+
+def rounded(states: ov.Node) -> ov.Node:
+    """The nearest of the levels 0 to 255."""
+    return ops.fake_quantize(states, *(np.float32(end) for end in (0, 255, 0, 255)), levels=256)
+
+
+def quickest_products() -> MatrixProducts:
+    """Found by a trial, since CPUs offer VNNI under several names: with it, the largest products add up exactly."""
+    states, form = ops.parameter([1, 16, 64], np.float32), Convolutions()
+    graph = ov.Model([form.product(form.enter(rounded(states), 64), np.full((64, 64), 127), np.ones(64))], [states])
+    with suppress(RuntimeError):
+        sums = compile_graph(graph, "f32", many_batches=False)(np.full((1, 16, 64), 255, np.float32))[0]
+        if is_x86() and not np.allclose(sums, 64 * 255 * 127):
+            return form
+    return MatrixProducts()

@@ -49,6 +49,11 @@ class EmotionHead(nn.Module):
         return self.output(self.features(states))
 
 
+def sent_to(device: torch.device, values: Tensor) -> Tensor:
+    """A copy to CUDA need not wait for the work before it. Other devices do not promise that this is safe."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
 def lead_over_rivals(logits: Tensor) -> Tensor:
     """[texts, labels]: each logit less the highest of the others. "No label" is a rival too, with a logit of 0."""
     others = logits[:, None, :] * (1 - torch.eye(int(logits.shape[1]), device=logits.device))  # 0 on the diagonal
@@ -119,8 +124,9 @@ class EmoModel(PreTrainedModel):
             del inputs["token_type_ids"]
 
         step = max(len(input_ids), WINDOWS_AT_ONCE)
+        inputs = {key: sent_to(self.device, value) for key, value in inputs.items()}
         parts = [
-            self.read_windows({key: value[at : at + step].to(self.device) for key, value in inputs.items()}, prompt)
+            self.read_windows({key: value[at : at + step] for key, value in inputs.items()}, prompt)
             for at in range(0, len(rows), step)
         ]
         logits = torch.cat([part for part, _ in parts]).float()

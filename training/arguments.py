@@ -33,6 +33,7 @@ class EmotionTrainingArguments(RecipeOptions, TrainingArguments):
     eval_strategy: str = "epoch"
     save_strategy: str = option(None, "Default: as --eval_strategy, or each epoch without evaluation.")
     logging_strategy: str = "epoch"
+    logging_nan_inf_filter: bool = False  # it would wait for the GPU at each step
     save_total_limit: int | None = 1
     load_best_model_at_end: bool | None = _switch("Default: on when evaluating and saving.")
     metric_for_best_model: str | None = "jaccard"

@@ -1,8 +1,8 @@
 """What makes a training step quick without changing what it computes. Every trainer runs inside `fast_training`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 
 import torch
 from peft.tuners.lora import Linear as LoraLinear
@@ -26,9 +26,34 @@ def fast_training(model: nn.Module, encoder: PreTrainedModel, args: EmotionTrain
             use_quick_dropout(model)
             stack.callback(encoder.set_attn_implementation, encoder.config._attn_implementation)
             encoder.set_attn_implementation("eager")  # the fused kernel's backward pass takes a third of a step
-        if args.bf16 and args.lora_rank:
+        is_copied = args.n_gpu > 1  # DataParallel's copies would call the methods that are set on the original
+        if args.world_size == 1 and not is_copied:
+            stack.enter_context(_without_tree_walks(model))
+        if args.bf16 and args.lora_rank and not is_copied:
             stack.enter_context(_lora_in_bf16(model))
         yield
+
+
+@contextmanager
+def _without_tree_walks(model: nn.Module) -> Iterator[None]:
+    """At each step, `Trainer` visits every module four times over: to set its mode, and to list or count its weights.
+
+    On a GPU the step waits for that Python, so the answers are kept.
+    """
+    weights, train = list(model.parameters()), model.train
+    model.train()
+    shortcuts: dict[str, Callable] = {
+        "parameters": lambda recurse=True: iter(weights),
+        "train": lambda mode=True: model if mode == model.training else train(mode),
+    }
+    if hasattr(model, "num_parameters"):
+        shortcuts["num_parameters"] = cache(model.num_parameters)
+    vars(model).update(shortcuts)
+    try:
+        yield
+    finally:
+        for name in shortcuts:
+            del vars(model)[name]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..configuration_emo import EmoConfig
 from ..corpora.labels import LabelledTexts
 from ..errors import InputError
+from ..modeling_emo import sent_to
 from ..prompts import demux_prompt
 from ..tokenization_emo import EmoTokenizer
 from .label_sampling import JOINT_SYNONYMS, label_word, reworded, step_random
@@ -56,5 +57,5 @@ class JointData:
         prompt = demux_prompt(self.tokenizer, reworded(self.words, chosen, self.synonyms, random), **self.wording)
         batch = self.tokenizer.pad({"input_ids": [self.ids[row] for row in rows]}, return_tensors="pt")
         logits = model(**batch, prompt=prompt)["logits"]
-        gold = torch.from_numpy(self.gold[rows][:, chosen]).to(logits)
+        gold = sent_to(logits.device, torch.from_numpy(self.gold[rows][:, chosen]))
         return WEIGHT * known_bce(logits, gold)

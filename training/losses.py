@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..modeling_emo import sent_to
+
 EXP_LIMIT = 20.0
 
 
@@ -37,13 +39,13 @@ class EmotionLoss:
         """
         with torch.autocast(logits.device.type, enabled=False):
             logits, labels = logits.float(), labels.float()
-            weights = None if self.positive_weights is None else self.positive_weights.to(logits)
+            weights = None if self.positive_weights is None else _beside(logits, self.positive_weights)
             loss = known_bce(logits, labels, weights)
             if self.local != "none":
                 local = local_loss(logits, labels, states, self.local, self.form, self.pair_prior)
                 loss = (1 - self.alpha) * loss + self.alpha * local
             if self.global_prior is not None:
-                loss = loss + self.beta * global_loss(_cosines(states), self.global_prior.to(logits))
+                loss = loss + self.beta * global_loss(_cosines(states), _beside(logits, self.global_prior))
             return loss
 
     @property
@@ -71,7 +73,7 @@ def swap_loss(logits: Tensor, swapped: Tensor, batch_size: int) -> Tensor:
 
 def global_loss(cosines: Tensor, prior: Tensor) -> Tensor:
     """Eq. 1, averaged over the batch. `cosines` is [batch, labels, labels]."""
-    off_diagonal = 1 - torch.eye(len(prior)).to(prior)
+    off_diagonal = 1 - torch.eye(len(prior), device=prior.device)
     return _pair_mean((cosines - prior) ** 2, off_diagonal.expand_as(cosines)).mean()
 
 
@@ -84,7 +86,8 @@ def local_loss(
     what the authors ran, where intra takes logits and divides by a group's size squared.
     """
     present, absent = labels.nan_to_num(), (1 - labels).nan_to_num()  # [batch, labels]
-    f, f_prime = (1.0, 1.0) if prior is None else (1 - prior.to(logits), prior.to(logits))
+    f_prime = 1.0 if prior is None else _beside(logits, prior)
+    f = 1.0 if prior is None else 1 - f_prime
 
     def inter() -> Tensor:
         r = logits if form == "logits" else logits.sigmoid()
@@ -104,6 +107,10 @@ def local_loss(
         groups = absent.any(1).float() + present.any(1).float()  # [batch]: the mean is over those that have a label
         terms.append((intra(absent, 1) + intra(present, -1)) / groups.clamp(min=1))
     return torch.stack(terms).mean()
+
+
+def _beside(logits: Tensor, values: Tensor) -> Tensor:
+    return sent_to(logits.device, values.to(logits.dtype))
 
 
 def _pair_mean(values: Tensor, pairs: Tensor, divisor: Tensor | None = None) -> Tensor:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import datasets
 import numpy as np
 import torch
+from accelerate.data_loader import DataLoaderShard
 from huggingface_hub import CommitInfo
 from scipy.special import expit
 from torch import Tensor, nn
@@ -26,7 +27,7 @@ from ..hub_cards.export import push, write_hub_files
 from ..hub_cards.metadata import CardMetadata
 from ..hub_upload import open_repository
 from ..inference.classifier import EmotionClassifier
-from ..modeling_emo import EmoModel
+from ..modeling_emo import EmoModel, sent_to
 from ..prompts import text_room
 from ..tokenization_emo import EmoTokenizer
 from .adapters import RunAdapter
@@ -123,13 +124,22 @@ class EmotionTrainer(Trainer):
             objective, labels = self.loss.for_labels(chosen), labels[:, chosen]
         outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"], prompt=prompt)
         size, logits, states = len(labels), outputs["logits"], outputs.get("label_states")
+        labels = sent_to(logits.device, labels)
         loss = objective(logits[:size], labels, None if states is None else states[:size])
         if "swapped_rows" in inputs:
-            loss = loss + self.args.swap_penalty * swap_loss(logits[inputs["swapped_rows"]], logits[size:], size)
+            paired = logits[sent_to(logits.device, inputs["swapped_rows"])]
+            loss = loss + self.args.swap_penalty * swap_loss(paired, logits[size:], size)
         for joint in self._joint if model.training else []:
             if joint.rate == 1 or torch.rand(()) < joint.rate:
                 loss = loss + joint.loss(model, self.args.process_index, self.args.train_batch_size)
         return (loss, outputs) if return_outputs else loss
+
+    def get_train_dataloader(self) -> torch.utils.data.DataLoader:
+        """Its batches stay on the CPU. The model puts the prompt around them there, where that waits for no GPU."""
+        loader = super().get_train_dataloader()
+        if isinstance(loader, DataLoaderShard):
+            loader.device = None
+        return loader
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> Any:
         """Train, then merge LoRA, return to fp32 and calibrate: later scores are those of the saved model."""
@@ -277,6 +287,9 @@ class EmotionTrainer(Trainer):
         )
         self.label_scores = scores.pop("per_label")
         return scores
+
+    def _prepare_inputs(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return inputs if self.is_in_train and self.model.training else super()._prepare_inputs(inputs)
 
     def _get_eval_sampler(self, eval_dataset: datasets.Dataset) -> torch.utils.data.Sampler:
         # Grouping by length, as the base class would, returns the predictions shuffled.

@@ -46,7 +46,7 @@ def pass_rates(classifier: EmotionClassifier, every: int = 1) -> dict[str, float
 if __name__ == "__main__":
     from common import arguments
 
-    args = arguments(__doc__, models="demux-multi,demux-en,emo-en-fast,demux-open")
+    args = arguments(__doc__, models="demux-multi,demux-en,emo-en-fast,emo-multi-fast,demux-open")
     for name in args.models.split(","):
         rates = pass_rates(EmotionClassifier.from_pretrained(name))
         print(name, *(f"{kind} {rate:.0%}" for kind, rate in rates.items()), sep=", ", flush=True)

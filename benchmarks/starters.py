@@ -24,6 +24,12 @@ PUBLISHED = ["afr", "arq", "ary", "chn", "deu", "eng", "esp", "hin", "mar", "ptb
 SEMEVAL = {"en": "English", "es": "Spanish", "ar": "Arabic"}
 
 
+def brighter_posts(data_dir: str | None) -> list[str]:
+    """The distinct test texts of the 14 languages, which have five scripts, in random order."""
+    texts = list(dict.fromkeys(load_benchmark("brighter", PUBLISHED, data_dir).splits["test"].texts))
+    return [texts[at] for at in np.random.default_rng(0).permutation(len(texts))]
+
+
 def evaluate(classifier: EmotionClassifier, split: str, data_dir: str | None, brighter: int) -> dict[str, Any]:
     """`scores` by test set, the share of each kind of `neutral` text given an emotion, and SemEval's `per_label`."""
     is_english = classifier.settings.record.get("languages") == ["en"]
@@ -75,7 +81,7 @@ def record(name: str, results: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    models = "demux-multi,demux-en,emo-en-fast,demux-open"
+    models = "demux-multi,demux-en,emo-en-fast,emo-multi-fast,demux-open"
     args = arguments(__doc__, models=models, split="test", brighter=28, record="no")
     for name in args.models.split(","):
         classifier = EmotionClassifier.from_pretrained(name)

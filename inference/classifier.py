@@ -19,6 +19,7 @@ from .backends.batching import map_distinct
 from .backends.precisions import check_precision
 from .backends.select import open_backend, open_torch
 from .backends.tokens import Tokens
+from .explanations import Explanation, explain
 from .frames import frame_texts, is_frame, with_predictions
 from .labels import LabelSpec, ThresholdSpec, parse_labels, parse_thresholds
 from .predictions import Prediction, Predictions
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel, TokenizersBackend
 
     from .backends.pytorch import Device, TorchBackend
-    from .explanations import Explanation
 
 logger = logging.getLogger(__name__)
 
@@ -196,10 +196,8 @@ class EmotionClassifier:
         scored = self.score(cleaned, chosen, parse_thresholds(thresholds, list(chosen)))
         return Predictions(cleaned, list(chosen), *scored, texts.index if hasattr(texts, "iloc") else None)
 
-    def explain(self, text: str, labels: LabelSpec | None = None) -> "Explanation":
+    def explain(self, text: str, labels: LabelSpec | None = None) -> Explanation:
         """How much each word of the text adds to each label's score."""
-        from .explanations import explain  # imports torch
-
         chosen = self.choose_labels(labels)
         return explain(self.predict([text], chosen)[0], lambda texts: self.score(texts, chosen)[0])
 

@@ -1,12 +1,12 @@
-"""Which words are behind each emotion: Shapley values over the words of the original text, sampled by Captum."""
+"""Which words are behind each emotion: sampled Shapley values over the words of the original text."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
-import torch
-from captum.attr import ShapleyValueSampling
+from icu4py.breakers import WordBreaker
 
 from ..errors import InputError
 from .predictions import Prediction
@@ -14,7 +14,8 @@ from .predictions import Prediction
 MAX_LENGTH = 10_000  # characters
 MAX_PIECES = 64  # a text with more words is explained in runs of words
 EVALUATIONS = 192  # roughly how many shortened texts are scored
-_WORD = re.compile(r"(?:https?://|www\.)\S+|&#?\w+;|[@#]?\w[\w\u064b-\u0652]*(?:['’]\w+)*|(?:\\n|[^\w\s])+")
+_NOT_WORDS = re.compile(r"\\n|[\ud800-\udfff]")
+_UNBROKEN = re.compile(r"(?:https?://|www\.)\S+|&#?\w+;|[@#]\w|[^\w\s@#&]+")  # links, entities, tags, runs of signs
 
 
 @dataclass(frozen=True)
@@ -60,25 +61,27 @@ def explain(prediction: Prediction, score_texts: Callable[[list[str]], np.ndarra
         raise InputError("There is no text to explain.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"The text has {len(text):,} characters, and the limit for explanations is {MAX_LENGTH:,}.")
-    words = np.array([match.span() for match in _WORD.finditer(text)])
+    words = np.array(_word_spans(text) or [(0, len(text))])
     spans = [(int(run[0, 0]), int(run[-1, 1])) for run in np.array_split(words, min(len(words), MAX_PIECES))]
     gaps = [text[stop:start] for (_, stop), (start, _) in zip([(0, 0), *spans], spans, strict=False)]
 
-    def score(kept: torch.Tensor) -> torch.Tensor:  # [texts, pieces] of 0 and 1 -> [texts, labels]
-        texts = [
-            "".join(
-                gap + (text[slice(*span)] if keep else " ") for gap, span, keep in zip(gaps, spans, row, strict=True)
-            )
-            for row in kept.tolist()
-        ]
-        return torch.from_numpy(score_texts(texts))
-
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)  # one text, one explanation
-        values = ShapleyValueSampling(score).attribute(
-            torch.ones(1, len(spans)),
-            n_samples=min(max(EVALUATIONS // len(spans), 3), 16),
-            perturbations_per_eval=len(spans),
-        )
-    attributions = dict(zip(labels, values.reshape(len(labels), len(spans)).tolist(), strict=True))
+    # In each random order, the words come back one by one, and each is credited with the change that it makes.
+    count, orders = len(spans), min(max(EVALUATIONS // len(spans), 3), 16)
+    turns = np.random.default_rng(0).random((orders, count)).argsort(1)  # [orders, words]: when each comes back
+    kept = turns[:, None, :] < np.arange(count + 1)[:, None]  # [orders, steps, words]
+    texts = [
+        "".join(gap + (text[slice(*span)] if keep else " ") for gap, span, keep in zip(gaps, spans, row, strict=True))
+        for row in kept.reshape(-1, count).tolist()
+    ]
+    changes = np.diff(score_texts(texts).reshape(orders, count + 1, len(labels)), axis=1)  # [orders, steps, labels]
+    values = np.take_along_axis(changes, turns[..., None], axis=1).mean(0)  # [words, labels]
+    attributions = dict(zip(labels, values.T.tolist(), strict=True))
     return Explanation(prediction, [text[start:stop] for start, stop in spans], spans, attributions)
+
+
+def _word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and stops. ICU finds them in scripts without spaces too."""
+    text = _NOT_WORDS.sub(lambda match: " " * len(match[0]), text)
+    inside = {at for match in _UNBROKEN.finditer(text) for at in range(match.start() + 1, match.end())}
+    breaks = [at for at in accumulate(map(len, WordBreaker(text, "en")), initial=0) if at not in inside]
+    return [(start, stop) for start, stop in pairwise(breaks) if text[start:stop].strip()]

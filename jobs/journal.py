@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from ..drafts import publish
 from ..errors import InputError
-from .labellers import MODEL, MODEL_NAMES, Identity
+from .labellers import BACK_END, MODEL, MODEL_NAMES, Identity
 
 FORMAT_VERSION = 1
 BLOCK_ROWS = 4096
@@ -120,7 +120,8 @@ def _as_saved(identity: Identity) -> Identity:
 
 
 def _changed_keys(identity: Identity, saved: Identity) -> list[str]:
-    identity = _as_saved(identity)
+    # A later build may pass its check in another precision, so it counts only whether the model was compiled.
+    identity, saved = (one | {BACK_END: BACK_END in one} for one in (_as_saved(identity), saved))
     return [key for key in identity | saved if key != MODEL_NAMES and saved.get(key) != identity.get(key)]
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..hardware import attention_for_any_length
+from ..inference.backends.trimmed_encoder import skip_padding_search
 from .arguments import EmotionTrainingArguments
 from .dropout import use_quick_dropout
 
@@ -22,6 +23,8 @@ def fast_training(model: nn.Module, encoder: PreTrainedModel, args: EmotionTrain
             module.p = args.dropout
     with ExitStack() as stack:
         stack.enter_context(attention_for_any_length())
+        if hook := skip_padding_search(encoder):
+            stack.callback(hook.remove)
         if args.use_cpu and not args.torch_compile:
             use_quick_dropout(model)
             stack.callback(encoder.set_attn_implementation, encoder.config._attn_implementation)
@@ -46,8 +49,8 @@ def _without_tree_walks(model: nn.Module) -> Iterator[None]:
         "parameters": lambda recurse=True: iter(weights),
         "train": lambda mode=True: model if mode == model.training else train(mode),
     }
-    if hasattr(model, "num_parameters"):
-        shortcuts["num_parameters"] = cache(model.num_parameters)
+    if count := getattr(model, "num_parameters", None):
+        shortcuts["num_parameters"] = cache(count)
     vars(model).update(shortcuts)
     try:
         yield

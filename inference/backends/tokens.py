@@ -108,4 +108,4 @@ def _steps(part: Any) -> list[dict[str, Any]]:
     step = part if isinstance(part, dict) else json.loads(part.__getstate__())
     if step["type"] != "Sequence":
         return [step]
-    return [inner for one in step.get("normalizers", step.get("pretokenizers")) for inner in _steps(one)]
+    return [inner for one in step.get("normalizers", []) + step.get("pretokenizers", []) for inner in _steps(one)]

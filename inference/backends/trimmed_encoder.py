@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 from transformers import PreTrainedModel
 
 from ...checkpoints.settings import OWN_TYPES
@@ -36,6 +37,7 @@ class Reader(nn.Module):
                 attention.output.register_forward_pre_hook(self._cut.inputs)
             else:
                 attention.register_forward_hook(self._cut.output)
+        skip_padding_search(self.encoder)
         if not fused:
             self.encoder.set_attn_implementation("eager")
         if self.encoder.config.model_type == "mpnet":
@@ -63,12 +65,19 @@ class Reader(nn.Module):
         return torch.cat([self.model.own_logits(own), self.model.shared_logits(states)], 1)
 
     def _prepared(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        inputs = {key: value for key, value in inputs.items() if key != "token_type_ids" or self.takes_types}
-        if self.is_known:
-            # Given a flat mask, transformers looks for padding in it, and that waits for the GPU.
-            hidden = 1 - inputs["attention_mask"][:, None, None].to(self.encoder.dtype)
-            inputs["attention_mask"] = hidden * -1e4
-        return inputs
+        return {key: value for key, value in inputs.items() if key != "token_type_ids" or self.takes_types}
+
+
+def skip_padding_search(encoder: PreTrainedModel) -> RemovableHandle | None:
+    """Given a flat mask, transformers looks for padding in it, and that waits for the GPU. This hook spells it out."""
+    if encoder.config.model_type not in _KNOWN:
+        return None
+    return encoder.base_model.register_forward_pre_hook(_spell_out_mask, with_kwargs=True)
+
+
+def _spell_out_mask(encoder: PreTrainedModel, args: tuple, kwargs: dict[str, Any]) -> None:
+    if (mask := kwargs.get("attention_mask")) is not None and mask.dim() == 2:
+        kwargs["attention_mask"] = (1 - mask[:, None, None].to(encoder.dtype)) * -1e4
 
 
 class _MPNetAttention(nn.Module):

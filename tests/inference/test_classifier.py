@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demux_memo import EmotionClassifier, InputError, build_model
+from demux_memo.inference.explanations import explain
+from demux_memo.inference.predictions import Prediction
 
 
 def test_every_kind_of_input(classifier):
@@ -137,6 +139,22 @@ def test_attributions_lie_on_the_original_text_and_add_up_to_the_score(classifie
         explanation.prediction.scores["joy"] - nothing, abs=1e-4
     )
     assert classifier.explain(text, "joy; bad = anger, fear") == explanation
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["太", "可怕", "了"], ["मुझे ", "बहुत ", "दुख"], ["@sam ", "can't", ", ", "#Best_Day ", "http://a.b/c?d ", "😂😂"]],
+)
+def test_an_explanation_has_the_words_of_any_script(classifier, words):
+    assert classifier.explain("".join(words)).words == [word.strip() for word in words]
+
+
+def test_a_word_that_alone_moves_the_score_gets_all_the_credit():
+    def score(texts):
+        return np.array([[0.1 + 0.7 * ("lost" in text)] for text in texts])
+
+    explanation = explain(Prediction("They lost my bag", ["anger"], {"anger": 0.8}), score)
+    assert explanation.attributions["anger"] == pytest.approx([0, 0.7, 0, 0])
 
 
 def test_using_the_tokenizer_changes_no_later_score(classifier):

@@ -210,6 +210,16 @@ def test_a_job_resumes_on_its_back_end(cli, checkpoint, cache, many, tmp_path, m
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
+def test_a_job_resumes_on_a_build_of_another_precision(cli, checkpoint, cache, many, tmp_path, monkeypatch):
+    job = ("predict", "-m", checkpoint, "--device", "cpu", "-i", many, "-o", tmp_path / "out.csv")
+    fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
+    assert "int8" in cli(*job, status=130).err
+    shutil.rmtree(cache)
+    monkeypatch.setattr("demux_memo.inference.agreement.MOST_SCORE_DIFFERENCE", 1e-6)
+    notes = cli(*job).err
+    assert "Carrying on" in notes and "OpenVINO fp32" in notes
+
+
 def test_a_job_scores_a_repeated_text_once(cli, checkpoint, classifier, tmp_path, monkeypatch):
     from demux_memo.inference.backends.pytorch import TorchBackend
 

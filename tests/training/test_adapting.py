@@ -1,6 +1,7 @@
 """`adapt` and `evaluate`'s comparisons: end to end on tiny models, and the regression on simulated features."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -60,8 +61,12 @@ def test_every_route_gives_the_same_scores(cli, adapted, tmp_path, cache):
     session = onnxruntime.InferenceSession(tmp_path / "onnx" / "model.onnx")
     (logits,) = session.run(None, {key: value.numpy() for key, value in inputs.items()})
     assert expit(logits) == pytest.approx(expected, abs=1e-4)
-    compiled = EmotionClassifier.from_pretrained(adapted.output).predict(texts).scores
-    assert np.abs(compiled - expected).mean() < 0.02
+    handler = runpy.run_path(f"{adapted.output}/handler.py")["EndpointHandler"](adapted.output)
+    answers = [{one["label"]: one["score"] for one in answer} for answer in handler({"inputs": texts})]
+    assert np.array([[one[label] for label in adapted.labels] for one in answers]) == pytest.approx(expected, abs=1e-4)
+    compiled, exact = (EmotionClassifier.from_pretrained(adapted.output, precision=one) for one in ("auto", "fp32"))
+    for labels in (None, "awe, envy"):
+        assert np.abs(compiled.predict(texts, labels).scores - exact.predict(texts, labels).scores).mean() < 0.02
 
 
 def test_evaluate_compares_models_on_the_labels_that_they_share(cli, checkpoint, adapted, sheet):

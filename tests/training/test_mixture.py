@@ -53,6 +53,13 @@ def test_a_neutral_source_has_no_emotion_and_joins_the_dev_data(train, trained_o
     assert record(tmp_path / "run")["metrics"]["validation"]["examples"] == 4 + 2
 
 
+def test_only_neutral_keeps_the_rows_without_a_label(train, other, trained_on):
+    train("--mix", f"{other} --only_neutral --validation_rows 0")
+    rows = frame(trained_on[0])
+    assert list(rows) == LABELS and set(rows.index) & set(OTHERS) == set(OTHERS[1::2])
+    assert (rows.loc[OTHERS[1::2]] == 0).all(axis=None)
+
+
 def test_clusters_rename_a_sources_labels(train, other, trained_on):
     train("--mix", f"{other} --clusters 'joy = joy, trust' --validation_rows 0")
     rows = frame(trained_on[0])

@@ -1,6 +1,7 @@
 import json
 import shutil
 import socket
+from contextlib import nullcontext
 
 import datasets
 import numpy as np
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from scipy.special import expit
 
 from demux_memo import EmotionClassifier, EmotionTrainer, EmotionTrainingArguments, InputError, build_model
+from demux_memo.training.fast_path import fast_training
 
 DATASET = datasets.Dataset.from_list(POSTS)
 
@@ -37,6 +39,18 @@ def test_the_trainers_predictions_are_the_checkpoints(backbone, tmp_path, kind, 
     trainer.save_model()
     np.testing.assert_allclose(expit(trainer.predict(DATASET).predictions), scores(tmp_path), atol=1e-4)
     assert not any("lora" in key for key in load_file(tmp_path / "model.safetensors"))
+
+
+def test_a_step_reads_no_value_back_from_the_device(backbone, tmp_path, monkeypatch):
+    """On a GPU, each would wait for all the work before it. The meta device has no values, so there it fails."""
+    model, tokenizer = build_model(backbone("mpnet"), LABELS)
+    args = EmotionTrainingArguments(tmp_path, use_cpu=True, bf16=False, balance=0.5, global_prior="empirical")
+    swaps = dict(zip(TEXTS, reversed(TEXTS), strict=True))
+    trainer = EmotionTrainer(model, args, processing_class=tokenizer, train_dataset=DATASET, swaps=swaps)
+    monkeypatch.setattr("torch.autocast", lambda *device, enabled: nullcontext())  # it refuses that device
+    with fast_training(model.to("meta"), model.encoder, args):
+        trainer.compute_loss(model, next(iter(trainer.get_train_dataloader()))).backward()
+    assert model.head.output.weight.grad.is_meta
 
 
 @pytest.mark.parametrize("balance", [0, 0.5])

@@ -55,7 +55,8 @@ def distill(
         scored: Gold splits to score the student on, by name. Their texts are kept out of training.
         sources: The public data sets that the texts are from, or "own", for the card.
     """
-    output, scored, options = Path(output).expanduser().resolve(), scored or {}, _settled(options, teacher)
+    output, scored = Path(output).expanduser().resolve(), scored or {}
+    options, earlier = _settled(options, teacher)
     check_folder(output, overwrite)
     own, more = (list(dict.fromkeys(filter(None, as_texts(group)))) for group in (texts, more_texts))
     if len(own) < 10:
@@ -69,9 +70,9 @@ def distill(
     with teacher_scores(labeller, transfer, output, overwrite) as (targets, progress):
         # Other settings for the student start its training again, and keep the teacher's labels.
         scratch = progress / options.digest()
-        model, tokenizer, adapter = fit_student(transfer, targets, teacher.settings, options, scratch)
+        model, tokenizer, adapter = fit_student(transfer, targets, teacher.settings, options, earlier, scratch)
         student = EmotionClassifier(model, tokenizer, options.device, "fp32")
-        record = _record(teacher, options, sources)
+        record = _record(teacher, options, earlier, sources)
         record["training_rows"] = len(transfer)
         taught = labeller.score(list(checked), [])[0]
         learned = student.predict(checked).scores
@@ -95,8 +96,10 @@ def distill(
     return EmotionClassifier.from_pretrained(output, options.device)
 
 
-def _settled(options: StudentOptions | None, teacher: EmotionClassifier) -> StudentOptions:
-    """With a backbone, and checked before the teacher's long work."""
+def _settled(
+    options: StudentOptions | None, teacher: EmotionClassifier
+) -> tuple[StudentOptions, EarlierStudent | None]:
+    """The options with a backbone, checked before the teacher's long work, and the student that trains on, if any."""
     options = options or StudentOptions()
     is_english = teacher.settings.record.get("languages", ["en"]) == ["en"]
     student = options.student or (ENGLISH_STUDENT if is_english else MULTILINGUAL_STUDENT)
@@ -112,10 +115,12 @@ def _settled(options: StudentOptions | None, teacher: EmotionClassifier) -> Stud
         raise InputError("epochs must be above 0, and lora_rank, variations and learning_rate must not be negative.")
     if not 0 <= options.dropout < 1:
         raise InputError("dropout must be at least 0, and below 1.")
-    return replace(options, student=student)
+    return replace(options, student=student), earlier
 
 
-def _record(teacher: EmotionClassifier, options: StudentOptions, sources: Sequence[str]) -> dict[str, Any]:
+def _record(
+    teacher: EmotionClassifier, options: StudentOptions, earlier: EarlierStudent | None, sources: Sequence[str]
+) -> dict[str, Any]:
     inherited = teacher.settings.record
     # A user's folder goes unnamed: the record is published with the model.
     recipe = {key: value for key, value in asdict(options).items() if key not in ("student", "device")}
@@ -125,7 +130,7 @@ def _record(teacher: EmotionClassifier, options: StudentOptions, sources: Sequen
         "languages": inherited.get("languages", ["en"]),
         "recipe": {key: value for key, value in recipe.items() if value is not None},
     }
-    if earlier := EarlierStudent.named(str(options.student)):  # the terms of its data still apply
+    if earlier:  # the terms of its data still apply
         saved = earlier.config.get("training_record", {})
         record |= {key: saved[key] for key in ("base_model", "datasets", "teachers") if key in saved}
     credit_teachers(record, [inherited], sources)

@@ -62,7 +62,12 @@ class EarlierStudent(NamedTuple):
 
 
 def fit_student(
-    texts: list[str], targets: np.ndarray, teacher: Settings, options: StudentOptions, scratch: Path
+    texts: list[str],
+    targets: np.ndarray,
+    teacher: Settings,
+    options: StudentOptions,
+    earlier: EarlierStudent | None,
+    scratch: Path,
 ) -> tuple[PreTrainedModel, TokenizersBackend, tuple[dict[str, torch.Tensor], dict[str, Any]] | None]:
     """The student, its tokenizer and, with LoRA, its adapter's weights and settings. It resumes from `scratch`."""
     assert options.student is not None
@@ -75,7 +80,6 @@ def fit_student(
         "format_version": 1,  # a student has nothing that a later format added
         "num_hidden_layers": options.layers,
     }
-    earlier = EarlierStudent.named(options.student)
     backbone, emoji = (
         (earlier.backbone, earlier.settings["added_tokens"]) if earlier else (options.student, _emoji(texts))
     )

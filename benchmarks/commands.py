@@ -1,0 +1,58 @@
+"""The seconds and the peak memory of each command, start-up included, on a small and a large input in five scripts.
+
+The texts and their gold labels are BRIGHTER's test sets, shuffled. The model's first use is not timed.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import arguments, command, seconds
+from transformers import pipeline
+
+from demux_memo.corpora.benchmarks.catalog import load_benchmark
+from demux_memo.starters import DEFAULT_MODEL
+from starters import PUBLISHED
+
+
+def posts(data_dir: str | None) -> pd.DataFrame:
+    data = load_benchmark("brighter", PUBLISHED, data_dir).splits["test"]
+    gold = [", ".join(np.compress(row == 1, data.names)) or "none" for row in data.gold]
+    sentiment = ["positive" if "joy" in labels else "negative" for labels in gold]
+    frame = pd.DataFrame({"text": data.texts, "gold": gold, "sentiment": sentiment})
+    return frame.drop_duplicates("text").sample(frac=1, random_state=0)
+
+
+def time_all(rows: pd.DataFrame, folder: Path) -> None:
+    rows.drop(columns="gold").to_csv(texts := folder / "texts.csv", index=False)
+    rows.to_csv(checked := folder / "checked.csv", index=False)
+    model, labelled = ("-m", args.model), folder / "labelled.csv"
+    runs = {
+        "predict": (*model, "-i", texts, "-o", labelled),
+        "report": ("-i", labelled, "--by", "sentiment", "-o", folder / "report.html"),
+        "sample": ("-i", labelled, "--rows", min(200, len(rows)), "-o", folder / "sheet.xlsx"),
+        "evaluate": (*model, "-i", checked),
+        "convert": ("-i", texts, "--language", "de", "-o", folder / "converted.csv"),
+        "explain": (*model, " ".join(rows["text"][: len(rows) // 200 + 1])),
+        "adapt": (*model, "-i", checked, "-o", folder / "adapted"),
+    }
+    for name in (name for name in runs if name in args.commands):
+        print("{:10} {:6,} rows {:7.1f} s {:6,.0f} MB".format(name, len(rows), *command(name, *runs[name])), flush=True)
+
+
+if __name__ == "__main__":
+    commands = "predict,report,sample,evaluate,convert,explain,adapt,pipeline"
+    args = arguments(__doc__, model=DEFAULT_MODEL, sizes="20,2000", commands=commands)
+    everything = posts(args.data_dir)
+    command("predict", "-m", args.model, "We won!")
+    for size in map(int, args.sizes.split(",")):
+        with tempfile.TemporaryDirectory() as scratch:
+            time_all(everything[:size], Path(scratch))
+    if "pipeline" in args.commands:
+        with tempfile.TemporaryDirectory() as scratch:
+            print("export {:.1f} s {:,.0f} MB".format(*command("export", "-m", args.model, "-o", scratch)))
+            classify = pipeline("text-classification", scratch, top_k=None, trust_remote_code=True, batch_size=32)
+            for size in (20, 200):
+                took = seconds(classify, everything["text"][:size].tolist())
+                print(f"pipeline   {size:6,} rows {took:7.1f} s, once it is loaded")

@@ -13,7 +13,8 @@ from ...checkpoints.replacements import REPLACEMENTS
 from ...normalization import tokenizer_input
 
 FEWEST_TEXTS = 256  # fewer are tokenized whole
-MOST_KEPT_TOKENS = 2_000_000  # past this the known words are forgotten, which bounds their memory at about 100 MB
+MOST_KEPT_CHARACTERS = 8_000_000  # past this the known words are forgotten, which bounds their memory near 100 MB
+ENTRY_CHARACTERS = 16  # what a known word takes beside its own
 JOINED_WORDS = 64
 _SEPARATOR = " ¤ "
 _WORD_NORMALIZERS = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Precompiled", "StripAccents"}
@@ -45,13 +46,14 @@ class TextEncoder:
         try:
             return self._encode_by_word(texts)
         finally:
-            if len(self._numbers) != len(self._known.lengths) or len(self._known.ids) > MOST_KEPT_TOKENS:
+            if len(self._numbers) != len(self._known.lengths) or self._kept > MOST_KEPT_CHARACTERS:
                 self._forget_words()  # the first is after an interruption
             self._lock.release()
 
     def _forget_words(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)  # each word's place in `_known`
         self._known = Tokens(np.empty(0, np.int64), np.empty(0, np.int64))
+        self._kept = 0
 
     def _encode(self, texts: list[str]) -> Tokens:
         rows = [one.ids for one in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
@@ -62,7 +64,9 @@ class TextEncoder:
         rows = [[text] if self._normalization is None and text.count("@") > 1 else text.split(" ") for text in texts]
         numbers = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(rows)), np.int64)
         if new := len(self._numbers) - len(self._known.lengths):
-            added = self._encode_words(list(islice(reversed(self._numbers), new))[::-1])
+            words = list(islice(reversed(self._numbers), new))[::-1]
+            self._kept += sum(map(len, words)) + new * ENTRY_CHARACTERS
+            added = self._encode_words(words)
             self._known = Tokens(*map(np.concatenate, zip(self._known, added, strict=True)))
         sizes = self._known.lengths[numbers]
         stops, known_stops = sizes.cumsum(), self._known.lengths.cumsum()

@@ -47,7 +47,7 @@ def test_a_text_has_the_same_tokens_among_many(encoders, texts):
 
 
 def test_forgetting_the_words_or_pickling_changes_no_token(encoders, monkeypatch):
-    monkeypatch.setattr(tokens, "MOST_KEPT_TOKENS", 50)
+    monkeypatch.setattr(tokens, "MOST_KEPT_CHARACTERS", 500)
     for texts in (TEXTS[:5], [text[:200] for text in AWKWARD], TEXTS[:5]):
         assert_as_alone(encoders[0], texts)
     assert_as_alone(pickle.loads(pickle.dumps(encoders[0])), TEXTS[:5])

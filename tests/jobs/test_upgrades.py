@@ -105,7 +105,15 @@ def test_a_changed_job_starts_again_with_the_new_model(cli, old, upgraded, tmp_p
     assert pd.read_csv(tmp_path / "out.csv")["predicted"].str.count(";").eq(3).all()
 
 
-@pytest.mark.parametrize("output", JOBS)
+def test_its_compiled_conversion_keeps_its_rows_and_finishes_on_a_new_build(cli, old, upgraded):
+    notes = cli(*JOBS["converted.csv"][0], "-o", "converted.csv").err
+    assert "Carrying on after row 2,048" in notes and "the model that it began with" in notes
+    ours, theirs = pd.read_csv("converted.csv"), pd.read_csv("whole-converted.csv")
+    pd.testing.assert_frame_equal(ours[:2048], theirs[:2048], rtol=0, atol=2e-6)
+    assert (ours.filter(like="score_") - theirs.filter(like="score_"))[2048:].abs().mean(axis=None) < 0.01
+
+
+@pytest.mark.parametrize("output", [name for name in JOBS if name != "converted.csv"])
 def test_its_job_finishes_by_the_same_command(cli, old, upgraded, output):
     notes = cli(*JOBS[output][0], "-o", output).err
     assert "Carrying on after row" in notes and "the model that it began with" in notes

@@ -43,7 +43,7 @@ def time_all(rows: pd.DataFrame, folder: Path) -> None:
 
 if __name__ == "__main__":
     commands = "predict,report,sample,evaluate,convert,explain,adapt,pipeline"
-    args = arguments(__doc__, model=DEFAULT_MODEL, sizes="20,2000", commands=commands)
+    args = arguments(__doc__, model=DEFAULT_MODEL, sizes="20,1000", commands=commands)
     everything = posts(args.data_dir)
     command("predict", "-m", args.model, "We won!")
     for size in map(int, args.sizes.split(",")):

@@ -72,7 +72,9 @@ def test_the_form_for_cpus_without_vnni_stays_close_to_fp32(backbone, cache, tmp
 
     monkeypatch.setattr("demux_memo.inference.backends.openvino.candidates.quickest_products", Convolutions)
     monkeypatch.setattr("demux_memo.inference.backends.openvino.quantization.OUTLIER_GAIN", 1)
-    for part in build_model(backbone(family), LABELS):
+    model, tokenizer = build_model(backbone(family), LABELS)
+    model.config.thresholds = [0.99] * len(LABELS)  # an untrained model's scores would all sit on 0.5
+    for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "model")
     quick, exact = (EmotionClassifier.from_pretrained(tmp_path / "model", precision=one) for one in ("int8", "fp32"))
     assert quick.backend == "OpenVINO int8" and "Convolution" in next(cache.glob("*/graph.xml")).read_text()

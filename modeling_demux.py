@@ -51,7 +51,9 @@ class DemuxModel(EmoModel):
         """[windows, labels], for the model's own labels. In an adapted model each has a row of its own."""
         if not self.config.label_head:
             return self.shared_logits(states)
-        logits = (self.head.features(states) * self.label_head.weight).sum(-1) + self.label_head.bias
+        # A product for each label. OpenVINO computes the same thing wrongly if it is written as `(a * b).sum(-1)`.
+        by_label = self.head.features(states).transpose(0, 1) @ self.label_head.weight[..., None]
+        logits = by_label[..., 0].transpose(0, 1) + self.label_head.bias
         return lead_over_rivals(logits) if self.config.single_label else logits
 
 

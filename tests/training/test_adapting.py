@@ -65,6 +65,7 @@ def test_every_route_gives_the_same_scores(cli, adapted, tmp_path, cache):
     answers = [{one["label"]: one["score"] for one in answer} for answer in handler({"inputs": texts})]
     assert np.array([[one[label] for label in adapted.labels] for one in answers]) == pytest.approx(expected, abs=1e-4)
     compiled, exact = (EmotionClassifier.from_pretrained(adapted.output, precision=one) for one in ("auto", "fp32"))
+    assert compiled.backend.startswith("OpenVINO")
     for labels in (None, "awe, envy"):
         assert np.abs(compiled.predict(texts, labels).scores - exact.predict(texts, labels).scores).mean() < 0.02
 

@@ -234,8 +234,7 @@ class EmotionClassifier:
 
         def probabilities(tokens: Tokens) -> np.ndarray:
             own = [self.main_backend.probabilities(tokens)] if plan.uses_own_prompt else []
-            backend = self.main_backend if self.main_backend.takes_new_words or not plan.prompts else self.torch_backend
-            return np.hstack(own + [backend.probabilities(tokens, prompt) for prompt in plan.prompts])
+            return np.hstack(own + [self._new_words_backend.probabilities(tokens, prompt) for prompt in plan.prompts])
 
         members = map_distinct(texts, len(plan.thresholds), probabilities, self.main_backend.tokenize)
         reached = members >= plan.thresholds
@@ -245,6 +244,10 @@ class EmotionClassifier:
             if thresholds and label in thresholds:
                 decisions[:, at] = scores[:, at] >= thresholds[label]
         return scores, decisions
+
+    @property
+    def _new_words_backend(self) -> Backend:
+        return self.main_backend if self.main_backend.takes_new_words else self.torch_backend
 
     def _plan(self, chosen: dict[str, list[str]]) -> _Plan:
         # The model's own labels always get the prompt that it was calibrated with, so a subset changes no score.

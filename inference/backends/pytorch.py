@@ -14,6 +14,7 @@ from ...checkpoints.lora import weights_digest
 from ...checkpoints.settings import Settings
 from ...errors import InputError
 from ...hardware import attention_for_any_length, best_device, bf16_is_fast
+from ...modeling_emo import sent_to
 from ...prompts import Prompt
 from .base import Backend, Inputs
 from .precisions import check_precision
@@ -101,5 +102,5 @@ def to_device(inputs: Inputs, device: torch.device) -> dict[str, torch.Tensor]:
     """A copy to CUDA from pinned memory does not wait for the batches before it."""
     tensors = {key: torch.from_numpy(value) for key, value in inputs.items()}
     if device.type == "cuda":
-        return {key: value.pin_memory().to(device, non_blocking=True) for key, value in tensors.items()}
-    return {key: value.to(device) for key, value in tensors.items()}
+        tensors = {key: value.pin_memory() for key, value in tensors.items()}
+    return {key: sent_to(device, value) for key, value in tensors.items()}

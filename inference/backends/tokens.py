@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import defaultdict
+from functools import cached_property
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
@@ -32,7 +33,6 @@ class TextEncoder:
 
     def __init__(self, tokenizer: Tokenizer, normalization: str | None) -> None:
         self._tokenizer, self._normalization = tokenizer, normalization
-        self._reads_words = _reads_word_by_word(tokenizer)
         self._lock = threading.Lock()
         self._forget_words()
 
@@ -49,6 +49,10 @@ class TextEncoder:
             if len(self._numbers) != len(self._known.lengths) or self._kept > MOST_KEPT_CHARACTERS:
                 self._forget_words()  # the first is after an interruption
             self._lock.release()
+
+    @cached_property
+    def _reads_words(self) -> bool:
+        return _reads_word_by_word(self._tokenizer)
 
     def _forget_words(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)  # each word's place in `_known`
@@ -88,11 +92,11 @@ class TextEncoder:
 
 def _reads_word_by_word(tokenizer: Tokenizer) -> bool:
     """Whether nothing in the tokenizer looks across a space, other than a student's pattern for handles."""
-    splitters = [step["type"] for step in _steps(tokenizer.pre_tokenizer)]
+    splitters = _steps(tokenizer.pre_tokenizer)
     patterns = [{"Regex": pattern} for pattern, _ in REPLACEMENTS]
     return (
-        splitters in (["BertPreTokenizer"], ["WhitespaceSplit", "Metaspace"])
-        and all(step.get("prepend_scheme", "always") == "always" for step in _steps(tokenizer.pre_tokenizer))
+        [step["type"] for step in splitters] in (["BertPreTokenizer"], ["WhitespaceSplit", "Metaspace"])
+        and all(step.get("prepend_scheme", "always") == "always" for step in splitters)
         and all(" " not in token.content for token in tokenizer.get_added_tokens_decoder().values())
         and all(
             step["type"] in _WORD_NORMALIZERS

@@ -67,10 +67,12 @@ def rounded(states: ov.Node) -> ov.Node:
 
 def quickest_products() -> MatrixProducts:
     """Found by a trial, since CPUs offer VNNI under several names: with it, the largest products add up exactly."""
+    if not is_x86():
+        return MatrixProducts()
     states, form = ops.parameter([1, 16, 64], np.float32), Convolutions()
     graph = ov.Model([form.product(form.enter(rounded(states), 64), np.full((64, 64), 127), np.ones(64))], [states])
     with suppress(RuntimeError):
         sums = compile_graph(graph, "f32", many_batches=False)(np.full((1, 16, 64), 255, np.float32))[0]
-        if is_x86() and not np.allclose(sums, 64 * 255 * 127):
+        if not np.allclose(sums, 64 * 255 * 127):
             return form
     return MatrixProducts()

@@ -60,16 +60,17 @@ def quantized(graph: ov.Model, grids: list[Grid], form: MatrixProducts, spared: 
             continue
         states = layers[0].input_value(0).get_node()
         source, *steps = _activation(states)
+        layout = MatrixProducts()
         if steps and source.get_name() in in_form:
             # Between the two layers of a feed-forward block, the states stay in the form's layout.
+            layout = form
             source.output(0).replace(in_form[source.get_name()].output(0))
             for node in steps:
                 node.validate_and_infer_types()
-            levels = rounded(ops.add(ops.multiply(states, form.by_channel(1 / step)), form.by_channel(zero)))
-            wide = ops.gather(states, outliers, form.channel_axis)
-        else:
-            levels = form.enter(rounded(ops.add(ops.multiply(states, _row(1 / step)), _row(zero))), len(step))
-            wide = form.enter(ops.gather(states, outliers, 2), len(outliers)) if len(outliers) else None
+        levels = rounded(ops.add(ops.multiply(states, layout.by_channel(1 / step)), layout.by_channel(zero)))
+        wide = ops.gather(states, outliers, layout.channel_axis)
+        if layout is not form:
+            levels, wide = form.enter(levels, len(step)), form.enter(wide, len(outliers)) if len(outliers) else wide
         for layer in layers:
             weights = _constant(layer.input_value(1)).copy()  # [inputs, outputs]
             around, weights[outliers] = weights[outliers], 0
@@ -152,7 +153,3 @@ def _is_constant(output: ov.Output) -> bool:
 
 def _constant(output: ov.Output) -> np.ndarray:
     return output.get_node().get_data()
-
-
-def _row(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float32).reshape(1, 1, -1)

@@ -29,23 +29,13 @@ class Reader(nn.Module):
         self.encoder = (self.model.encoder if self.is_own else self.model).base_model
         self.is_known = self.encoder.config.model_type in _KNOWN
         self.takes_types = getattr(self.encoder.config, "type_vocab_size", 0) > 1
-        self._cut = _Cut(read_tokens)
-        if self.is_known:
-            # After the last attention, only the prompt's positions are ever looked at.
-            attention = self.encoder.encoder.layer[-1].attention
-            if hasattr(attention, "output"):
-                attention.output.register_forward_pre_hook(self._cut.inputs)
-            else:
-                attention.register_forward_hook(self._cut.output)
-        skip_padding_search(self.encoder)
         if not fused:
             self.encoder.set_attn_implementation("eager")
-        if self.encoder.config.model_type == "mpnet":
+        if self.is_known:
+            skip_padding_search(self.encoder)
             for layer in self.encoder.encoder.layer:
-                layer.attention.attn = _MPNetAttention(layer.attention.attn, fused)
-        elif self.is_known and not fused:
-            for layer in self.encoder.encoder.layer:
-                _scale_queries(layer.attention.self)
+                layer.attention = _Attention(layer.attention, self.encoder.config.num_attention_heads, fused)
+        self._read_first(read_tokens)
         self.eval()
 
     def forward(self, inputs: dict[str, Tensor], prompt: Prompt) -> Tensor:
@@ -59,10 +49,14 @@ class Reader(nn.Module):
         A graph cannot tell whose prompt it has. So the logits are those for the model's own prompt, and then those for
         any other: [windows, own labels + the prompt's labels].
         """
-        self._cut.tokens = averaging.shape[1]
+        self._read_first(averaging.shape[1])
         states = self.model.label_states(self._prepared(inputs), averaging)
         own = states[:, torch.arange(self.model.config.num_labels) % averaging.shape[0]]
         return torch.cat([self.model.own_logits(own), self.model.shared_logits(states)], 1)
+
+    def _read_first(self, tokens: int) -> None:
+        if self.is_known:
+            self.encoder.encoder.layer[-1].attention.read_tokens = tokens
 
     def _prepared(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         return {key: value for key, value in inputs.items() if key != "token_type_ids" or self.takes_types}
@@ -80,39 +74,43 @@ def _spell_out_mask(encoder: PreTrainedModel, args: tuple, kwargs: dict[str, Any
         kwargs["attention_mask"] = (1 - mask[:, None, None].to(encoder.dtype)) * -1e4
 
 
-class _MPNetAttention(nn.Module):
-    """transformers has no fused attention for MPNet, though its position bias fits in the mask."""
+class _Attention(nn.Module):
+    """A layer's attention block, with its residual and its norm. It takes the weights of transformers' own.
 
-    def __init__(self, plain: Any, fused: bool) -> None:
+    That has no fused form for MPNet, and cannot leave positions out.
+
+    Attributes:
+        read_tokens: If set, only this many of the first positions get new states. They still attend to all.
+    """
+
+    def __init__(self, block: Any, heads: int, fused: bool) -> None:
         super().__init__()
-        self.plain, self.fused = plain, fused
-
-    def forward(self, states: Tensor, mask: Tensor, position_bias: Tensor, **unused: object) -> tuple[Tensor]:
-        plain = self.plain
-        shape = (*states.shape[:2], plain.num_attention_heads, plain.attention_head_size)
-        scaled = plain.q(states) * plain.attention_head_size**-0.5
-        query, key, value = (one.view(shape).transpose(1, 2) for one in (scaled, plain.k(states), plain.v(states)))
-        if self.fused:
-            mixed = nn.functional.scaled_dot_product_attention(query, key, value, position_bias + mask, scale=1.0)
+        if hasattr(block, "attn"):  # MPNet
+            parts = block.attn.q, block.attn.k, block.attn.v, block.attn.o, block.LayerNorm
         else:
-            mixed = (query @ key.transpose(2, 3) + (position_bias + mask)).softmax(-1) @ value
-        return (plain.o(mixed.transpose(1, 2).reshape(states.shape)),)
+            parts = block.self.query, block.self.key, block.self.value, block.output.dense, block.output.LayerNorm
+        self.query, self.key, self.value, self.output, self.norm = parts
+        self.heads, self.head_size, self.fused = heads, self.query.out_features // heads, fused
+        self.read_tokens: int | None = None
+        if not fused:  # the scale goes into the queries' weights, where it costs nothing
+            for name, weight in list(self.query.named_parameters()):
+                setattr(self.query, name, nn.Parameter(weight.detach() * self.head_size**-0.5))
 
+    def forward(
+        self, states: Tensor, mask: Tensor, position_bias: Tensor | None = None, **unused: object
+    ) -> tuple[Tensor, None]:
+        read = states
+        if self.read_tokens is not None:
+            read = states[:, : self.read_tokens]
+            position_bias = None if position_bias is None else position_bias[:, :, : self.read_tokens]
+        bias = mask if position_bias is None else position_bias + mask
+        query, key, value = map(self._by_head, (self.query(read), self.key(states), self.value(states)))
+        if self.fused:
+            mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias)
+        else:
+            mixed = (query @ key.transpose(2, 3) + bias).softmax(-1) @ value
+        return self.norm(self.output(mixed.transpose(1, 2).flatten(2)) + read), None
 
-def _scale_queries(attention: Any) -> None:
-    """Scale the queries and not the attention scores, so that a compiler folds that into their linear layer."""
-    scale, attention.scaling = attention.scaling, 1.0
-    attention.query.register_forward_hook(lambda module, inputs, queries: queries * scale)
-
-
-class _Cut:
-    """Hooks that keep the states of the first `tokens` positions."""
-
-    def __init__(self, tokens: int) -> None:
-        self.tokens = tokens
-
-    def inputs(self, module: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        return tuple(states[:, : self.tokens] for states in inputs)
-
-    def output(self, module: nn.Module, inputs: object, output: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        return output[0][:, : self.tokens], *output[1:]
+    def _by_head(self, states: Tensor) -> Tensor:
+        """[windows, heads, tokens, head size]."""
+        return states.view(*states.shape[:2], self.heads, self.head_size).transpose(1, 2)

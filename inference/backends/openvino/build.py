@@ -20,11 +20,12 @@ from ...agreement import Agreement, agreement
 from ..base import Scorer
 from ..pytorch import TorchBackend
 from ..tracing import token_embeddings, trace_reader
+from .attention import read_traced
 from .candidates import Candidate, candidates
 from .embeddings import Embeddings
 from .layout import GRAPH, MANIFEST, TOKENIZER, CannotCompileError
 from .probes import Probes, Runs, scores
-from .runtime import core, is_x86, ov
+from .runtime import is_x86, ov
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ def _compile(checkpoint: Checkpoint, traced: Path, folder: Path, progress: tqdm)
         expected, settings, table = scores(exact, probes.few), exact.settings, token_embeddings(exact)
         del exact  # torch's side is half of the memory, and is loaded again in the rare case that int8 will not do
         return_freed_memory()
-        plain = Candidate(settings, core().read_model(traced), Embeddings.exact(table))
+        plain = Candidate(settings, read_traced(traced), Embeddings.exact(table))
         is_faithful = np.allclose(scores(plain, probes.few), expected, atol=1e-4)
     if not is_faithful:
         raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")

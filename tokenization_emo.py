@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokenizers import Encoding, Tokenizer, normalizers
+from tokenizers import Encoding, normalizers
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .errors import InputError
@@ -33,9 +33,11 @@ class EmoTokenizer(PreTrainedTokenizerFast):
     @classmethod
     def from_backbone(cls, tokenizer: PreTrainedTokenizerFast, normalization: str) -> "EmoTokenizer":
         """Wrap the tokenizer that `AutoTokenizer` gives for a backbone."""
-        backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        backend.no_padding()
-        backend.no_truncation()
+        plain = tokenizer.backend_tokenizer
+        plain.no_padding()
+        plain.no_truncation()
+        wrapped = cls(tokenizer_object=plain, normalization=normalization, **tokenizer.special_tokens_map)
+        backend = wrapped.backend_tokenizer  # a copy
         backend.encode_special_tokens = True
         # Unigram vocabularies hold the special tokens as ordinary pieces too. A space inside keeps them from matching.
         breaks = [
@@ -45,7 +47,7 @@ class EmoTokenizer(PreTrainedTokenizerFast):
         ]
         if breaks:
             backend.normalizer = normalizers.Sequence([*filter(None, [backend.normalizer]), *breaks])
-        return cls(tokenizer_object=backend, normalization=normalization, **tokenizer.special_tokens_map)
+        return wrapped
 
     def normalize(self, text: str) -> str:
         """The text as the model sees it."""

@@ -1,11 +1,12 @@
 """Merged and compiled models, which are built once and kept under `$HF_HOME/assets/demux-memo`."""
 
+import gc
 import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -60,12 +61,25 @@ def build_once(key: str, build: Callable[[Path], object], digest: Callable[[Path
                 shutil.rmtree(stale, ignore_errors=True)
             draft.mkdir()
             try:
-                build(draft)
+                with _without_garbage_collection():
+                    build(draft)
                 (draft / DIGEST).write_text(digest(draft), encoding="ascii")
                 publish(draft, target)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return target
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A build imports torch and reads a vocabulary. Searching their million objects for cycles takes a tenth of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _writable_root() -> Path:

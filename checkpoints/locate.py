@@ -42,6 +42,17 @@ class Checkpoint:
             raise InputError(f"{self.source} changed after it was loaded. Load it again.")
 
 
+class SentenceEncoder(Checkpoint):
+    """A pretrained encoder's files, from a folder or a Hub id."""
+
+    def __init__(self, name: str) -> None:
+        self.is_adapter = False
+        self.source = Path(name).absolute() if Path(name).is_dir() else _downloaded(name)
+        if not Path(name).is_dir() and not any(self.source.glob("*.safetensors")):
+            self.source = _downloaded(name, "pytorch_model*.bin")
+        self.digest = checkpoint_digest(self.source)
+
+
 def checkpoint_folder(name: str | Path) -> Path:
     """A local folder with the whole checkpoint. An adapter is merged into its backbone on first use."""
     folder = _source_folder(name)
@@ -84,10 +95,7 @@ def _source_folder(name: str | Path) -> Path:
             raise InputError(
                 f"There is no model {str(name)!r}. Name a folder, a Hub id or: {', '.join(starter_names())}."
             )
-        from huggingface_hub import snapshot_download
-
-        with explaining_model(name):
-            folder = Path(snapshot_download(str(name), allow_patterns=CHECKPOINT_FILES, ignore_patterns="*/*"))
+        folder = _downloaded(str(name))
     if not (folder / "config.json").is_file():
         raise InputError(f"{name} is not a checkpoint: it has no config.json.")
     config = read_config(folder)
@@ -97,6 +105,13 @@ def _source_folder(name: str | Path) -> Path:
     if config.get("format_version", CHECKPOINT_FORMAT) > CHECKPOINT_FORMAT:
         raise InputError(f"{name} was saved by a newer demux-memo. Upgrade demux-memo.")
     return folder
+
+
+def _downloaded(name: str, *more: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    with explaining_model(name):
+        return Path(snapshot_download(name, allow_patterns=[*CHECKPOINT_FILES, *more], ignore_patterns="*/*"))
 
 
 def _merged_key(adapter: Path) -> str:

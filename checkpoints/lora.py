@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +30,12 @@ logger = logging.getLogger(__name__)
 def weights_digest(module: nn.Module, without: Iterable[nn.Module] = ()) -> str:
     """A hash of the parameters' values. Their names and order, which transformers may change, play no part."""
     skipped = {weight for part in without for weight in part.parameters()}
-    digests = sorted(
-        hashlib.sha256(weight.detach().cpu().flatten().view(torch.uint8).numpy().data).digest()
-        for weight in module.parameters()
-        if weight not in skipped
-    )
+
+    def digest(weight: torch.Tensor) -> bytes:
+        return hashlib.sha256(weight.detach().cpu().flatten().view(torch.uint8).numpy().data).digest()
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        digests = sorted(pool.map(digest, (weight for weight in module.parameters() if weight not in skipped)))
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel, TokenizersBackend
 
 OWN_TYPES = ("demux", "memo")
+SENTENCE_ENCODER = "sentence encoder"  # a type of model that gives embeddings, and has no labels
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Settings:
     def is_stock(self) -> bool:
         """Whether transformers alone can run the model, with no code from the checkpoint."""
         return self.model_type not in OWN_TYPES
+
+    @property
+    def is_sentence_encoder(self) -> bool:
+        """Whether the model gives embeddings in place of scores."""
+        return self.model_type == SENTENCE_ENCODER
 
     @property
     def cutoffs(self) -> list[float]:

@@ -13,9 +13,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# An unfinished job that saved no model names was begun with these, and finishes with them.
-FIRST_SETTINGS = {"surprise_handicap": 0.1}
-
 
 def add_method(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """The flags that choose how to convert."""
@@ -72,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
                 with table.at(line):
                     scale.polarity(row.get(column))
 
-        def open_with(**settings: float) -> tuple[ConverterLabeller, ModelChoice, bool]:
+        def open_with(**settings: object) -> tuple[ConverterLabeller, ModelChoice, bool]:
             def make(model: ModelChoice) -> ConverterLabeller:
                 chosen = {"model": model.name, "precision": model.precision} if args.model else {}
                 converter = load_converter(args, emotions=args.emotions, language=args.language, **settings | chosen)
@@ -86,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
         saved = args.output and saved_identity(args.output)
         if not args.model:
             _check_english(args, job.sample, may_stop=not saved)
-        earlier = open_with(**FIRST_SETTINGS) if saved and MODEL_NAMES not in saved else None
+        earlier = open_with(**_first_settings(args)) if saved and MODEL_NAMES not in saved else None
         labeller, model, carries_on = earlier if earlier and earlier[2] else open_with()
         if labeller.classifier:
             options.announce(model.name, labeller.classifier)
@@ -96,6 +93,14 @@ def run(args: argparse.Namespace) -> None:
         )
         logger.info(message, args.language or "en", labeller.converter.method_name, column)
         deliver(job, labeller)
+
+
+def _first_settings(args: argparse.Namespace) -> dict[str, object]:
+    """An unfinished job that saved no model names was begun with this handicap and its anchors on torch."""
+    from ..inference.backends.pytorch import choose_runtime
+
+    precision = choose_runtime(args.device, "auto")[1] if args.precision == "auto" else args.precision
+    return {"surprise_handicap": 0.1, "precision": precision}
 
 
 def _check_english(args: argparse.Namespace, texts: list[str], may_stop: bool) -> None:

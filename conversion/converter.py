@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,12 +16,10 @@ from ..inference.languages import has_english_encoder
 from ..inference.predictions import Prediction, Predictions
 from ..inference.texts import as_texts
 from ..jobs.labellers import BACK_END, Labeller
+from .anchors import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, AnchorMethod
 from .sentiment import SentimentScale
 from .supervised import SupervisedMethod
 from .taxonomy import ekman, read_emotions
-
-if TYPE_CHECKING:
-    from .anchors import AnchorMethod
 
 
 class Method(Protocol):
@@ -80,9 +78,7 @@ class EmotionConverter:
         self.labels = [emotion.name for emotion in self.emotions]
         is_english = (language or "en").lower().replace("_", "-").partition("-")[0] in ("en", "eng", "english")
 
-        def anchor_method(is_english: bool, precision: str) -> "AnchorMethod":
-            from .anchors import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, AnchorMethod
-
+        def anchor_method(is_english: bool) -> AnchorMethod:
             name = encoder or (ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER)
             return AnchorMethod(self.emotions, name, device, precision)
 
@@ -90,7 +86,7 @@ class EmotionConverter:
         if model:
             classifier = EmotionClassifier.from_pretrained(model, device, precision)
             is_english = is_english if language else has_english_encoder(classifier.settings.record)
-            anchors = anchor_method(is_english, precision.replace("int8", "auto")) if blend else None
+            anchors = anchor_method(is_english) if blend else None
             self.method = SupervisedMethod(self.emotions, classifier, anchors, blend)
         elif method == "lexical":
             from .lexical import LexicalMethod
@@ -101,7 +97,7 @@ class EmotionConverter:
                 )
             self.method = LexicalMethod(self.emotions, spacy_model, Path(vectors) if vectors else None)
         else:
-            self.method = anchor_method(is_english, precision)
+            self.method = anchor_method(is_english)
 
     def convert(self, texts: Any, sentiments: Any = None, scale: str | None = None) -> Prediction | Predictions:
         """Convert a string, or a list, Series or `datasets` column of them.

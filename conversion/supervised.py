@@ -1,16 +1,13 @@
 """A trained checkpoint as a method of conversion."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..inference.classifier import EmotionClassifier
 from ..jobs.labellers import ClassifierLabeller
+from .anchors import AnchorMethod
 from .taxonomy import Emotion
-
-if TYPE_CHECKING:
-    from .anchors import AnchorMethod
 
 # The paper's Table 2, for SemEval's labels, and other names of Ekman's emotions.
 TO_EKMAN = dict.fromkeys(("anticipation", "love", "optimism", "trust", "happiness", "happy"), "joy")
@@ -24,7 +21,7 @@ class SupervisedMethod:
     """
 
     def __init__(
-        self, emotions: Sequence[Emotion], classifier: EmotionClassifier, anchors: "AnchorMethod | None", blend: float
+        self, emotions: Sequence[Emotion], classifier: EmotionClassifier, anchors: AnchorMethod | None, blend: float
     ) -> None:
         members = {}
         for name in (emotion.name for emotion in emotions):

@@ -7,6 +7,7 @@ import numpy as np
 MOST_SCORE_DIFFERENCE = 0.01
 LEAST_EQUAL_DECISIONS = 0.99
 MOST_JACCARD_DIFFERENCE = 0.003
+LEAST_COSINE = 0.995
 DRAWS = 256
 
 
@@ -24,6 +25,21 @@ class Agreement(NamedTuple):
             and self.equal_decisions >= LEAST_EQUAL_DECISIONS
             and abs(self.jaccard_difference) <= MOST_JACCARD_DIFFERENCE
         )
+
+
+class Closeness(NamedTuple):
+    """The mean cosine between a text's embedding and its exact one."""
+
+    cosine: float
+
+    @classmethod
+    def of(cls, embeddings: np.ndarray, exact: np.ndarray) -> "Closeness":
+        """Both are [texts, hidden], at unit length."""
+        return cls(float((embeddings * exact).sum(1).mean()))
+
+    @property
+    def passes(self) -> bool:
+        return self.cosine >= LEAST_COSINE
 
 
 def row_jaccard(predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:

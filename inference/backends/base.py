@@ -34,15 +34,23 @@ class Scorer(ABC):
 
         The labels of another `prompt` have no calibration of their own, and borrow the median one.
         """
-        windows = self.windows(tokens, prompt or self.settings.prompt)
-        batches = length_batches(windows.widths, self.batch_tokens)
-        logits = self.logits(map(windows.inputs, batches), len(batches), prompt or self.settings.prompt)
-        firsts = np.searchsorted(windows.rows, np.arange(len(tokens.lengths)))
-        logits = np.maximum.reduceat(in_input_order(logits, batches), firsts)
+        logits = self._joined(tokens, prompt or self.settings.prompt, np.maximum)
         calibration = self.settings.calibration
         if calibration and prompt:
             calibration = {key: [float(np.median(calibration[key]))] for key in ("scale", "bias")}
         return np.exp(-np.logaddexp(0, -calibrated(logits, calibration))).astype(np.float32)
+
+    def embed(self, tokens: Tokens) -> np.ndarray:
+        """From a sentence encoder, the mean of each text's token states at unit length, [texts, hidden]."""
+        sums = self._joined(tokens, self.settings.prompt, np.add)
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def _joined(self, tokens: Tokens, prompt: Prompt, join: np.ufunc) -> np.ndarray:
+        """The model's raw output for each text, joined from those of its windows."""
+        windows = self.windows(tokens, prompt)
+        batches = length_batches(windows.widths, self.batch_tokens)
+        logits = in_input_order(self.logits(map(windows.inputs, batches), len(batches), prompt), batches)
+        return join.reduceat(logits, np.searchsorted(windows.rows, np.arange(len(tokens.lengths))))
 
 
 class Backend(Scorer):

@@ -9,8 +9,9 @@ import torch
 from transformers import PreTrainedModel, TokenizersBackend
 
 from ...checkpoints.load import load_checkpoint
-from ...checkpoints.locate import Checkpoint
+from ...checkpoints.locate import Checkpoint, SentenceEncoder
 from ...checkpoints.lora import weights_digest
+from ...checkpoints.sentence_encoder import load_sentence_encoder
 from ...checkpoints.settings import Settings
 from ...errors import InputError
 from ...hardware import attention_for_any_length, best_device, bf16_is_fast
@@ -33,11 +34,18 @@ class TorchBackend(Backend):
     takes_new_words = True
     tokenizer: TokenizersBackend
 
-    def __init__(self, model: PreTrainedModel, tokenizer: TokenizersBackend, device: Device, precision: str) -> None:
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: TokenizersBackend,
+        device: Device,
+        precision: str,
+        settings: Settings | None = None,
+    ) -> None:
         self._device, self.precision = choose_runtime(device, precision)
         self.device, self.name = str(self._device), f"torch {self.precision}"
         self.model, self.tokenizer = model.eval().to(self._device), tokenizer
-        self.settings, self.batch_tokens = Settings.of(model, tokenizer), batch_tokens(self._device)
+        self.settings, self.batch_tokens = settings or Settings.of(model, tokenizer), batch_tokens(self._device)
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
         self.chunk_rows = 4096 if self._device.type == "cuda" else 1024
         self._encode = TextEncoder(tokenizer.backend_tokenizer, self.settings.normalization)
@@ -47,9 +55,10 @@ class TorchBackend(Backend):
     def load(cls, checkpoint: Checkpoint, device: Device, precision: str) -> "TorchBackend":
         """Load a saved model."""
         runtime = choose_runtime(device, precision)  # first, so that a mistake does not wait for the loading
-        model, tokenizer = load_checkpoint(checkpoint.folder())
+        load = load_sentence_encoder if isinstance(checkpoint, SentenceEncoder) else load_checkpoint
+        model, tokenizer, *settings = load(str(checkpoint.folder()))
         checkpoint.check_unchanged()
-        return cls(model, tokenizer, *runtime)
+        return cls(model, tokenizer, *runtime, *settings)
 
     def tokenize(self, texts: list[str]) -> Tokens:
         inner = self.tokenizer.backend_tokenizer  # without the wrapper, whose Python a GPU would wait for
@@ -62,13 +71,19 @@ class TorchBackend(Backend):
     @attention_for_any_length()
     def logits(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
         if (size := len(prompt["before"])) not in self._readers:
-            self._readers[size] = Reader(self.model, size)
+            self._readers[size] = self.reader(size)
         # The results stay on the device until the last batch is queued.
         logits = [self._readers[size](to_device(inputs, self._device), prompt) for inputs in batches]
         return torch.cat(logits).cpu().numpy()
 
+    def reader(self, prompt_tokens: int, fused: bool = True) -> Reader:
+        """The model, for prompts of that length. Its heads read only the prompt, but an embedding needs every token."""
+        return Reader(self.model, None if self.settings.is_sentence_encoder else prompt_tokens, fused)
+
     def fingerprint(self) -> str:
         own = self.settings
+        if own.is_sentence_encoder:
+            return weights_digest(self.model)
         values = [own.labels, own.prompt, own.window, own.calibration, own.thresholds]
         parts = [weights_digest(self.model), values, own.normalization, self.tokenizer.get_vocab()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -29,7 +29,7 @@ def trace_reader(exact: TorchBackend, path: Path) -> None:
     A Demux's graph also takes the prompt's `slot_averaging`, and so serves any label words.
     """
     prompt = exact.settings.prompt
-    reader = Reader(exact.model, len(prompt["before"]), fused=False)
+    reader = exact.reader(len(prompt["before"]), fused=False)
     sample = exact.windows(exact.tokenize(_SAMPLE), prompt).inputs()
     sample["inputs_embeds"] = token_embeddings(exact)[sample.pop("input_ids")]
     if exact.settings.model_type != "demux":
@@ -41,7 +41,7 @@ def trace_reader(exact: TorchBackend, path: Path) -> None:
 def trace_model(exact: TorchBackend, path: Path) -> None:
     """Write the graph from a tokenizer's output to calibrated logits, with the prompt and the windows inside."""
     settings = exact.settings
-    reader = Reader(exact.model, len(settings.prompt["before"]), fused=False)
+    reader = exact.reader(len(settings.prompt["before"]), fused=False)
 
     def forward(inputs: dict[str, Tensor]) -> Tensor:
         ids, mask = inputs["input_ids"], inputs["attention_mask"]

@@ -16,12 +16,12 @@ _KNOWN = ("bert", "roberta", "xlm-roberta", "mpnet")
 
 
 class Reader(nn.Module):
-    """Shares a model's weights and leaves the model as it is. It serves prompts of up to `read_tokens` tokens.
+    """Shares a model's weights and leaves the model as it is. Its head may read the first `read_tokens`, or all.
 
     Attention that is not `fused` is spelled out step by step, which is the form that compilers fuse best.
     """
 
-    def __init__(self, model: PreTrainedModel, read_tokens: int, fused: bool = True) -> None:
+    def __init__(self, model: PreTrainedModel, read_tokens: int | None, fused: bool) -> None:
         super().__init__()
         shared = [*model.parameters(), *model.buffers(), getattr(model, "own_tokenizer", None)]
         self.model = copy.deepcopy(model, {id(one): one for one in shared})
@@ -54,7 +54,7 @@ class Reader(nn.Module):
         own = states[:, torch.arange(self.model.config.num_labels) % averaging.shape[0]]
         return torch.cat([self.model.own_logits(own), self.model.shared_logits(states)], 1)
 
-    def _read_first(self, tokens: int) -> None:
+    def _read_first(self, tokens: int | None) -> None:
         if self.is_known:
             self.encoder.encoder.layer[-1].attention.read_tokens = tokens
 

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import DATA, EXAMPLE, POSTS, TEXTS, jsonl, needs_data
+from conftest import DATA, EXAMPLE, POSTS, TEXTS, fail_at_fsync, jsonl, needs_data, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,6 +57,26 @@ def test_the_default_finds_the_emotions_of_the_examples(converter):
     assert results.labels == EKMAN and np.mean(right) > 0.7
     assert converter.convert("My dog died this morning", -1).predicted == ["sadness"]
     assert converter.convert("@sam 123 ...", "negative").predicted == []
+
+
+def test_the_compiled_encoder_agrees_with_fp32_and_starts_without_torch(converter):
+    texts = [*TEXTS, " ".join(TEXTS)]
+    quick, exact = EmotionConverter(precision="int8").convert(texts), converter.convert(texts)
+    assert 0 < np.abs(quick.scores - exact.scores).mean() <= 0.01
+    assert (quick.decisions == exact.decisions).all(1).mean() >= 0.9
+
+    script = "import sys; from demux_memo.cli.main import main; main(); print(int('torch' in sys.modules))"
+    *rows, has_torch = jsonl(run_python("-c", script, "convert", "-i", EXAMPLE, "--precision", "int8"))
+    assert len(rows) == len(POSTS) and not has_torch
+
+
+def test_a_conversion_carries_on_where_it_stopped(cli, backbone, many, tmp_path, monkeypatch):
+    command = ("convert", "-i", many, "--no-sentiment", "--encoder", backbone(), "--precision", "int8", "-o")
+    cli(*command, tmp_path / "whole.csv")
+    fail_at_fsync(monkeypatch, 3, KeyboardInterrupt())
+    cli(*command, tmp_path / "out.csv", status=130)
+    assert "Carrying on" in cli(*command, tmp_path / "out.csv").err
+    assert (tmp_path / "out.csv").read_text() == (tmp_path / "whole.csv").read_text()
 
 
 @given(st.lists(st.floats(-50, -1, width=32), min_size=6, max_size=6), st.sampled_from([-1, 0, 1]))

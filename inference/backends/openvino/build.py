@@ -16,7 +16,7 @@ from tqdm import tqdm
 from ....checkpoints.locate import Checkpoint
 from ....hardware import best_device, return_freed_memory
 from ....interrupts import is_interrupt
-from ...agreement import Agreement, agreement
+from ...agreement import Agreement, Closeness, agreement
 from ..base import Scorer
 from ..pytorch import TorchBackend
 from ..tracing import token_embeddings, trace_reader
@@ -29,7 +29,7 @@ from .runtime import is_x86, ov
 
 logger = logging.getLogger(__name__)
 
-Checks = dict[str, dict[str, Agreement]]  # by precision, and then for the "own" labels and for "new words"
+Checks = dict[str, dict[str, Agreement | Closeness]]  # by precision, then for the "own" labels and for "new words"
 
 
 def compile_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
@@ -58,17 +58,17 @@ def _compile(checkpoint: Checkpoint, traced: Path, folder: Path, progress: tqdm)
     with _blaming_the_model():
         trace_reader(exact, traced)
         expected, settings, table = scores(exact, probes.few), exact.settings, token_embeddings(exact)
-        del exact  # torch's side is half of the memory, and is loaded again in the rare case that int8 will not do
+        rounded, unrounded = Embeddings.in_int8(table), Embeddings.exact(table, probes.ids)
+        del exact, table  # half of the memory. They are loaded again in the rare case that int8 will not do
         return_freed_memory()
-        plain = Candidate(settings, read_traced(traced), Embeddings.exact(table))
+        plain = Candidate(settings, read_traced(traced), unrounded)
         is_faithful = np.allclose(scores(plain, probes.few), expected, atol=1e-4)
     if not is_faithful:
         raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")
     progress.update()
     reference = {kind: scores(plain, runs) for kind, runs in probes.checking.items()}
     plain.close()
-    plain = replace(plain, embeddings=Embeddings.in_int8(table))
-    del table
+    plain = replace(plain, embeddings=rounded)
     progress.update()
 
     checks: Checks = {}
@@ -107,15 +107,13 @@ def _passing(
 ) -> Iterator[Candidate]:
     """The candidates whose own labels agree with the reference, and fp32 in any case. `checks` gains their figures."""
     for candidate in offered:
-        own = candidate.settings.cutoffs
-        cutoffs = {"own": own, "new words": [float(np.median(own))]}
         try:
             got = {kind: scores(candidate, runs) for kind, runs in probes.checking.items()}
         except RuntimeError:
             if is_x86():
                 raise
             continue  # OpenVINO has fewer kernels for ARM
-        checks[candidate.precision] = {kind: agreement(got[kind], reference[kind], cutoffs[kind]) for kind in got}
+        checks[candidate.precision] = {kind: _check(got[kind], reference[kind], kind, candidate) for kind in got}
         if checks[candidate.precision]["own"].passes or candidate.precision == "fp32":
             yield candidate
         else:
@@ -123,12 +121,19 @@ def _passing(
         candidate.close()
 
 
+def _check(got: np.ndarray, exact: np.ndarray, kind: str, candidate: Candidate) -> Agreement | Closeness:
+    if candidate.settings.is_sentence_encoder:
+        return Closeness.of(got, exact)
+    own = candidate.settings.cutoffs
+    return agreement(got, exact, own if kind == "own" else [float(np.median(own))])
+
+
 def _race(passing: Iterable[Candidate], exact: TorchBackend, runs: Runs) -> tuple[Candidate, dict[str, float]]:
     """The quickest candidate. The seconds are its own, as "compiled", and torch's on each device."""
     took, best = min(((_seconds(one, runs), one) for one in passing), key=lambda pair: pair[0])
     seconds = {"compiled": took}
     for device in dict.fromkeys(["cpu", best_device().type]):
-        seconds[device] = _seconds(TorchBackend(exact.model, exact.tokenizer, device, "auto"), runs)
+        seconds[device] = _seconds(TorchBackend(exact.model, exact.tokenizer, device, "auto", exact.settings), runs)
     return best, seconds
 
 

@@ -10,15 +10,20 @@ _ROWS_AT_ONCE = 1024
 
 
 class Embeddings(NamedTuple):
-    """A token's embedding is its row of `values`, [vocabulary, hidden], times its row of `scales`, [vocabulary, 1]."""
+    """A token's embedding is its row of `values`, [vocabulary, hidden], times its row of `scales`, [vocabulary, 1].
+
+    With `only`, the rows are those of just these tokens, in rising order.
+    """
 
     values: np.ndarray
     scales: np.ndarray
+    only: np.ndarray | None = None
 
     @classmethod
-    def exact(cls, table: np.ndarray) -> "Embeddings":
-        """The table as it is."""
-        return cls(table, np.ones((len(table), 1), np.float32))
+    def exact(cls, table: np.ndarray, only: np.ndarray | None = None) -> "Embeddings":
+        """The table as it is, or a copy of some of its rows."""
+        values = table if only is None else table[only]
+        return cls(values, np.ones((len(values), 1), np.float32), only)
 
     @classmethod
     def in_int8(cls, table: np.ndarray) -> "Embeddings":
@@ -37,9 +42,10 @@ class Embeddings(NamedTuple):
 
     def save(self, folder: Path) -> None:
         """Write the files."""
-        for name, array in zip(_FILES, self, strict=True):
+        for name, array in zip(_FILES, (self.values, self.scales), strict=True):
             np.save(folder / name, array)
 
     def of(self, ids: np.ndarray) -> np.ndarray:
         """The tokens' embeddings, in fp32."""
-        return self.values[ids] * self.scales[ids]
+        rows = ids if self.only is None else np.searchsorted(self.only, ids)
+        return self.values[rows] * self.scales[rows]

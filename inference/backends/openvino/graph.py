@@ -38,6 +38,8 @@ class GraphRunner:
                 finally:
                     queue.wait_all()
         logits = np.concatenate([results[at] for at in range(len(results))])
+        if "averaging" not in self._names:
+            return logits
         own, others = np.hsplit(logits, [len(self._settings.labels)])  # see `Reader.read_any_prompt`
         return own if prompt["before"] == self._settings.prompt["before"] else others
 

@@ -39,6 +39,7 @@ class Probes:
         checking: To compare scores on: those of the model's "own" labels, and those of "new words".
         few: Enough to show whether a traced graph takes other shapes than it was traced with.
         timed: To time a back end on.
+        ids: The tokens that the texts of `checking` and `few` and their prompts are made of, in rising order.
     """
 
     def __init__(self, model: Backend) -> None:
@@ -55,10 +56,17 @@ class Probes:
         self.checking = {"own": own(checking)} | ({"new words": new(checking[:-1:3])} if prompts else {})
         self.few = own(checking[:4] + checking[-1:]) + new(checking[:6])  # the last text is long
         self.timed = own(checking[:TIMED_TEXTS])
+        runs = [run for some in (self.few, *self.checking.values()) for run in some]
+        self.ids = np.unique(np.concatenate([model.windows(*run).inputs()["input_ids"].ravel() for run in runs]))
 
 
 def scores(model: Scorer, runs: Runs) -> np.ndarray:
-    """[texts, labels] for one run with the model's own prompt. Otherwise all the scores, in one column."""
+    """[texts, labels] for one run with the model's own prompt. Otherwise all the scores, in one column.
+
+    A sentence encoder gives its embeddings.
+    """
+    if model.settings.is_sentence_encoder:
+        return np.concatenate([model.embed(tokens) for tokens, _ in runs])
     parts = [
         model.probabilities(tokens, None if prompt == model.settings.prompt else prompt) for tokens, prompt in runs
     ]

@@ -1,0 +1,36 @@
+"""A pretrained encoder in the shape that the back ends run: from a window to the sum of its tokens' states."""
+
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from ..prompts import empty_prompt
+from ..tokenization_emo import EmoTokenizer
+from .pretrained import load_backbone
+from .settings import SENTENCE_ENCODER, Settings
+
+WINDOW = 128  # tokens, with the special ones
+
+
+class StateSums(nn.Module):
+    """It is called as a stock classifier is, and its `logits` are the sums, [windows, hidden]."""
+
+    def __init__(self, encoder: PreTrainedModel) -> None:
+        super().__init__()
+        self.base_model, self.config = encoder, encoder.config
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.base_model.get_input_embeddings()
+
+    def forward(self, **inputs: Tensor) -> SequenceClassifierOutput:
+        states = self.base_model(**inputs).last_hidden_state.float()
+        return SequenceClassifierOutput(logits=(inputs["attention_mask"][:, None].float() @ states)[:, 0])
+
+
+def load_sentence_encoder(name: str) -> tuple[StateSums, EmoTokenizer, Settings]:
+    """The encoder in fp32, its tokenizer with the plain normalisation, and its settings."""
+    encoder, plain = load_backbone(name)
+    tokenizer = EmoTokenizer.from_backbone(plain, "plain")
+    frame = empty_prompt(tokenizer.encode_verbatim("a"), tokenizer.pad_token_id)
+    settings = Settings(SENTENCE_ENCODER, [], frame, WINDOW, tokenizer.pad_token_id or 0, None, None, "plain", {})
+    return StateSums(encoder), tokenizer, settings

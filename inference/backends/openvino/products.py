@@ -6,27 +6,31 @@ import numpy as np
 
 from .runtime import compile_graph, is_x86, ops, ov
 
-_LAST_TO_SECOND = [0, 3, 1, 2]  # of all orders of four axes, OpenVINO has a quick kernel for this one alone
+_FIRST_FOR_LAST = [3, 1, 2, 0]
 
 
 class MatrixProducts:
     """Linear layers as they are usually written, on states of [texts, tokens, channels]."""
 
     weight_limit = 127
-    channel_axis = 2
+    _channel_axis = 2
     _weight_axes: tuple[int, ...] = ()
 
     def enter(self, states: ov.Node, channels: int) -> ov.Node:
         """Lay [texts, tokens, channels] out for `product`."""
         return states
 
-    def leave(self, states: ov.Node) -> ov.Node:
-        """Undo `enter`."""
+    def leave(self, states: ov.Node, before: ov.Node, channels: int) -> ov.Node:
+        """Undo `enter`, which was given the same texts and tokens as `before` has."""
         return states
+
+    def pick(self, states: ov.Node, chosen: np.ndarray, channels: int) -> ov.Node:
+        """Some channels of states that have entered."""
+        return ops.gather(states, chosen, self._channel_axis)
 
     def by_channel(self, values: np.ndarray) -> np.ndarray:
         """A value for each channel, in the shape that adds to states which have entered."""
-        return values.astype(np.float32).reshape(1, *[1] * (self.channel_axis - 1), -1, *self._weight_axes)
+        return values.astype(np.float32).reshape(1, *[1] * (self._channel_axis - 1), -1, *self._weight_axes)
 
     def product(self, states: ov.Node, weights: np.ndarray, scales: np.ndarray | None = None) -> ov.Node:
         """Multiply by `weights`, [inputs, outputs]. With a scale for each output, they are whole numbers."""
@@ -41,20 +45,28 @@ class MatrixProducts:
 
 
 class Convolutions(MatrixProducts):
-    """Linear layers as 1x1 convolutions, on states of [texts, channels, 1, tokens].
+    """Linear layers as 1x1 convolutions, on states of [1, channels, 1, all the texts' tokens].
 
     Without VNNI, OpenVINO's int8 matrix product is as slow as fp32's, and its convolution is twice as quick.
+    That keeps the channels last in memory, as the states have them. So they enter and leave as images of one pixel,
+    [tokens, channels, 1, 1]. By any other way OpenVINO moves each value twice, which takes a sixth of the time.
     """
 
     weight_limit = 63  # that kernel adds two products in 16 bits
-    channel_axis = 1
+    _channel_axis = 1
     _weight_axes = (1, 1)
 
     def enter(self, states: ov.Node, channels: int) -> ov.Node:
-        return ops.transpose(ops.reshape(states, [0, 1, -1, channels], True), _LAST_TO_SECOND)
+        pixels = ops.reshape(states, [-1, channels, 1, 1], False)
+        same = ops.max_pool(pixels, [1, 1], [1, 1], [0, 0], [0, 0], [1, 1]).output(0)  # only marks the channels as last
+        return ops.transpose(same, _FIRST_FOR_LAST)
 
-    def leave(self, states: ov.Node) -> ov.Node:
-        return ops.reshape(ops.transpose(states, _LAST_TO_SECOND), [0, 0, 0], True)
+    def leave(self, states: ov.Node, before: ov.Node, channels: int) -> ov.Node:
+        shape = ops.concat([ops.gather(ops.shape_of(before), [0, 1], 0), np.array([channels])], 0)
+        return ops.reshape(ops.transpose(states, _FIRST_FOR_LAST), shape, False)
+
+    def pick(self, states: ov.Node, chosen: np.ndarray, channels: int) -> ov.Node:
+        return self.product(states, np.arange(channels)[:, None] == chosen)  # a gather would first move every value
 
     def _multiply(self, states: ov.Node, weights: ov.Node) -> ov.Node:
         return ops.convolution(states, weights, [1, 1], [0, 0], [0, 0], [1, 1])

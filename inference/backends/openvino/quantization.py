@@ -54,23 +54,24 @@ def fit_grids(graph: ov.Model, batches: Iterable[list[np.ndarray]], weight_limit
 def quantized(graph: ov.Model, grids: list[Grid], form: MatrixProducts, spared: float) -> ov.Model:
     """A copy of the graph with 8-bit activations and weights, except in the noisiest `spared` share of its layers."""
     graph, most_noise = graph.clone(), np.quantile([grid.noise for grid in grids], 1 - spared)
-    in_form: dict[str, ov.Node] = {}  # by the name of a new layer's result, that result before it left the form
+    # By the name of a new layer's result: that result before it left the form, and the states that had entered it.
+    in_form: dict[str, tuple[ov.Node, ov.Node]] = {}
     for layers, (step, zero, mean, outliers, noise) in zip(_linear_layers(graph), grids, strict=True):
         if noise > most_noise:
             continue
         states = layers[0].input_value(0).get_node()
         source, *steps = _activation(states)
-        layout = MatrixProducts()
+        layout, before = MatrixProducts(), states
         if steps and source.get_name() in in_form:
             # Between the two layers of a feed-forward block, the states stay in the form's layout.
-            layout = form
-            source.output(0).replace(in_form[source.get_name()].output(0))
+            layout, (result, before) = form, in_form[source.get_name()]
+            source.output(0).replace(result.output(0))
             for node in steps:
                 node.validate_and_infer_types()
         levels = rounded(ops.add(ops.multiply(states, layout.by_channel(1 / step)), layout.by_channel(zero)))
-        wide = ops.gather(states, outliers, layout.channel_axis)
+        wide = layout.pick(states, outliers, len(step)) if len(outliers) else None
         if layout is not form:
-            levels, wide = form.enter(levels, len(step)), form.enter(wide, len(outliers)) if len(outliers) else wide
+            levels, wide = form.enter(levels, len(step)), form.enter(wide, len(outliers)) if len(outliers) else None
         for layer in layers:
             weights = _constant(layer.input_value(1)).copy()  # [inputs, outputs]
             around, weights[outliers] = weights[outliers], 0
@@ -83,9 +84,9 @@ def quantized(graph: ov.Model, grids: list[Grid], form: MatrixProducts, spared: 
             result = ops.add(form.product(levels, whole, scale), form.by_channel(bias))
             if len(outliers):
                 result = ops.add(result, form.product(wide, around))
-            left = form.leave(result)
+            left = form.leave(result, before, len(scale))
             last.output(0).replace(left.output(0))
-            in_form[left.get_name()] = result
+            in_form[left.get_name()] = result, before
     graph.validate_nodes_and_infer_types()
     return graph
 

@@ -1,4 +1,4 @@
-"""From raw texts to token ids, quickly: where the tokenizer reads word by word, each word is tokenized only once."""
+"""From raw texts to token ids, quickly: where the tokenizer reads word by word, each word is read only once."""
 
 import json
 import threading
@@ -11,13 +11,13 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ...checkpoints.replacements import REPLACEMENTS
-from ...normalization import tokenizer_input
+from ...normalization import MAX_TEXT_LENGTH, check_length, tokenizer_input, unescape
 
 FEWEST_TEXTS = 256  # fewer are tokenized whole
 MOST_KEPT_CHARACTERS = 8_000_000  # past this the known words are forgotten, which bounds their memory near 100 MB
 ENTRY_CHARACTERS = 16  # what a known word takes beside its own
 JOINED_WORDS = 64
-_SEPARATOR = " ¤ "
+_SIGN = "¤"
 _WORD_NORMALIZERS = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Precompiled", "StripAccents"}
 
 
@@ -40,7 +40,6 @@ class TextEncoder:
         return TextEncoder, (self._tokenizer, self._normalization)
 
     def __call__(self, texts: list[str]) -> Tokens:
-        texts = [tokenizer_input(text, self._normalization, self._tokenizer) for text in texts]
         if len(texts) < FEWEST_TEXTS or not self._reads_words or not self._lock.acquire(blocking=False):
             return self._encode(texts)
         try:
@@ -52,7 +51,7 @@ class TextEncoder:
 
     @cached_property
     def _reads_words(self) -> bool:
-        return _reads_word_by_word(self._tokenizer)
+        return self._normalization in (None, "plain") and _reads_word_by_word(self._tokenizer)
 
     def _forget_words(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)  # each word's place in `_known`
@@ -60,13 +59,22 @@ class TextEncoder:
         self._kept = 0
 
     def _encode(self, texts: list[str]) -> Tokens:
-        rows = [one.ids for one in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
-        return Tokens(np.fromiter(chain.from_iterable(rows), np.int64), np.fromiter(map(len, rows), np.int64))
+        inputs = [tokenizer_input(text, self._normalization, self._tokenizer) for text in texts]
+        rows = self._tokenizer.encode_batch_fast(inputs, add_special_tokens=False)
+        ids = np.fromiter(chain.from_iterable(row.ids for row in rows), np.int64)
+        return Tokens(ids, np.fromiter(map(len, rows), np.int64))
 
     def _encode_by_word(self, texts: list[str]) -> Tokens:
-        # A student's tokenizer joins handles that follow each other, so a text with several is one word.
-        rows = [[text] if self._normalization is None and text.count("@") > 1 else text.split(" ") for text in texts]
-        numbers = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(rows)), np.int64)
+        counts = []
+
+        def split(text: str) -> list[str]:
+            # Handles that follow each other become one, so a text with several is one word.
+            words = [text] if unescape(text).count("@") > 1 else text.split(" ")
+            counts.append(len(words))
+            return words
+
+        check_length(max(texts, key=len))
+        numbers = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(map(split, texts))), np.int64)
         if new := len(self._numbers) - len(self._known.lengths):
             words = list(islice(reversed(self._numbers), new))[::-1]
             self._kept += sum(map(len, words)) + new * ENTRY_CHARACTERS
@@ -75,17 +83,17 @@ class TextEncoder:
         sizes = self._known.lengths[numbers]
         stops, known_stops = sizes.cumsum(), self._known.lengths.cumsum()
         ids = self._known.ids[np.arange(stops[-1]) + np.repeat(known_stops[numbers] - stops, sizes)]
-        last_words = np.fromiter(map(len, rows), np.int64).cumsum() - 1
-        return Tokens(ids, np.diff(stops[last_words], prepend=0))
+        return Tokens(ids, np.diff(stops[np.cumsum(counts) - 1], prepend=0))
 
     def _encode_words(self, words: list[str]) -> Tokens:
         """Many words to a string take half the time of one to a string. A rare sign marks where each ends."""
-        groups = (words[at : at + JOINED_WORDS] for at in range(0, len(words), JOINED_WORDS))
-        ids = self._encode([f" {_SEPARATOR.join(group)}{_SEPARATOR}" for group in groups]).ids
-        sign = self._encode([_SEPARATOR]).ids
+        groups = [f" {_SIGN} ".join([*words[at : at + JOINED_WORDS], ""]) for at in range(0, len(words), JOINED_WORDS)]
+        if max(map(len, groups)) > MAX_TEXT_LENGTH:
+            return self._encode(words)
+        ids, sign = self._encode(groups).ids, self._encode([_SIGN]).ids
         ends = np.flatnonzero(np.isin(ids, sign[-1:]))
         if len(ends) != len(words):  # a word has the sign too
-            return self._encode([f" {word}" for word in words])
+            return self._encode(words)
         signs = ends[:, None] - np.arange(len(sign))
         return Tokens(np.delete(ids, signs.ravel()), np.diff(ends, prepend=-1) - len(sign))
 

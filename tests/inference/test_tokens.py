@@ -16,7 +16,8 @@ from demux_memo.inference.backends import tokens
 from demux_memo.inference.backends.tokens import TextEncoder
 
 PIECES = [" ", " ", "  ", "\n", "\\n", "\u00a0", "@sam", "@", "#BestDay", "http://a.b/c", "&amp;", "¤", "😂", "é",
-          "\u0301", "[MASK]", "</s>", "开心", "a_b", "\ud800", "\0", *TEXTS[0].split()]  # fmt: skip
+          "\u0301", "[MASK]", "</s>", "开心", "a_b", "\ud800", "\0", "&#64;", "&curren;", "\ufe0f", "🇫", "www.",
+          *TEXTS[0].split()]  # fmt: skip
 POSTS = st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join), max_size=8)
 
 
@@ -43,7 +44,12 @@ def assert_as_alone(encode, texts):
 @given(POSTS)
 def test_a_text_has_the_same_tokens_among_many(encoders, texts):
     for encode in encoders:
-        assert_as_alone(encode, [*texts, "@ann @bob \\n@cy hello there"])
+        assert_as_alone(encode, [*texts, "@ann @bob \\n@cy hello there", "&#64;ann &commat;bob"])
+
+
+def test_long_words_are_within_the_limit_that_each_text_meets(encoders):
+    texts = [f"{at}{'-' * 20_000}" for at in range(60)] + TEXTS * 6
+    assert encoders[0](texts).lengths.tolist() == [encoders[0]([text]).lengths[0] for text in texts]
 
 
 def test_forgetting_the_words_or_pickling_changes_no_token(encoders, monkeypatch):

@@ -17,7 +17,7 @@ from .configuration_emo import EmoConfig
 from .hub_upload import Token, add_tags, as_list, current_card, upload
 from .prompts import Prompt
 from .tokenization_emo import EmoTokenizer
-from .windows import Windows
+from .windows import CPU_BATCH_TOKENS, Windows, in_input_order, length_batches
 
 WINDOWS_AT_ONCE = 32  # bounds the memory that one very long text takes
 
@@ -123,14 +123,12 @@ class EmoModel(PreTrainedModel):
         if getattr(config.encoder_config, "type_vocab_size", 0) < 2:
             del inputs["token_type_ids"]
 
-        step = max(len(input_ids), WINDOWS_AT_ONCE)
-        inputs = {key: sent_to(self.device, value) for key, value in inputs.items()}
-        parts = [
-            self.read_windows({key: value[at : at + step] for key, value in inputs.items()}, prompt)
-            for at in range(0, len(rows), step)
-        ]
-        logits = torch.cat([part for part, _ in parts]).float()
-        states = None if parts[0][1] is None else torch.cat([part for _, part in parts if part is not None])
+        if self.device.type == "cpu" and not self.training:
+            logits, states = self._read_by_length(inputs, prompt)
+        else:
+            step = max(len(input_ids), WINDOWS_AT_ONCE)
+            parts = [slice(at, at + step) for at in range(0, len(rows), step)]
+            logits, states = self._read_parts(inputs, parts, prompt)
         if len(rows) > len(input_ids):
             logits = join_windows(logits, rows, len(input_ids))
             if states is not None:
@@ -171,6 +169,20 @@ class EmoModel(PreTrainedModel):
                 card.save(folder / "README.md")
 
         return upload(write, repo_id, private, token, revision=revision, **commit)
+
+    def _read_parts(self, inputs: dict[str, Tensor], parts: Sequence, prompt: Prompt) -> tuple[Tensor, Tensor | None]:
+        """`read_windows` for each part of the inputs, which is given as an index. The results are end to end."""
+        inputs = {key: sent_to(self.device, value) for key, value in inputs.items()}
+        read = [self.read_windows({key: value[part] for key, value in inputs.items()}, prompt) for part in parts]
+        states = [one for _, one in read if one is not None]
+        return torch.cat([logits for logits, _ in read]).float(), torch.cat(states) if states else None
+
+    def _read_by_length(self, inputs: dict[str, Tensor], prompt: Prompt) -> tuple[Tensor, Tensor | None]:
+        """Padding costs a CPU as much as text does, and is most of a batch that nobody sorted."""
+        widths = inputs["attention_mask"].sum(1).cpu().numpy()
+        batches = length_batches(widths, CPU_BATCH_TOKENS)
+        logits, states = self._read_parts(inputs, [(batch, slice(widths[batch[0]])) for batch in batches], prompt)
+        return in_input_order(logits, batches), None if states is None else in_input_order(states, batches)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Linear):  # the head, with torch's defaults; the encoder sees to its own layers

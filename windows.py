@@ -1,4 +1,4 @@
-"""Cutting texts into the windows that an encoder reads, each with the prompt around it."""
+"""Cutting texts into the windows that an encoder reads, each with the prompt around it, and batching them."""
 
 from types import ModuleType
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Array = TypeVar("Array", np.ndarray, "Tensor")
+
+CPU_BATCH_TOKENS = 2048  # in torch, larger batches fall out of the cache
 
 
 class Windows(Generic[Array]):
@@ -54,3 +56,20 @@ class Windows(Generic[Array]):
 
     def _range(self, stop: Array) -> Array:
         return self._xp.arange(stop, device=self._device)
+
+
+def length_batches(widths: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Positions in `widths`, longest first, in batches of at most `budget` tokens that have little padding."""
+    order = np.argsort(-widths, kind="stable")
+    batches, start = [], 0
+    while start < len(order):
+        longest = int(widths[order[start]])
+        batch = order[start : start + max(1, budget // (longest or 1))]
+        batches.append(batch[widths[batch] >= 0.8 * longest - 4])
+        start += len(batches[-1])
+    return batches
+
+
+def in_input_order(values: Array, batches: list[np.ndarray]) -> Array:
+    """Undo `length_batches`, for the batches' results end to end."""
+    return values[np.argsort(np.concatenate(batches))]

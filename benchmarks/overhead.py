@@ -11,9 +11,8 @@ from common import arguments, seconds
 from demux_memo import EmotionClassifier, load_goemotions, load_tec
 from demux_memo.corpora.benchmarks.catalog import load_benchmark
 from demux_memo.inference.backends.base import Inputs
+from demux_memo.inference.backends.pytorch import GPU_BATCH_TOKENS
 from demux_memo.prompts import Prompt
-
-GPU_BATCH_TOKENS = 32_768
 
 
 def without_encoder(name: str) -> EmotionClassifier:

@@ -8,8 +8,7 @@ import numpy as np
 from ...calibration import calibrated
 from ...checkpoints.settings import Settings
 from ...prompts import Prompt, PromptTokenizer
-from ...windows import Windows
-from .batching import in_input_order, length_batches
+from ...windows import Windows, in_input_order, length_batches
 from .tokens import Tokens
 
 Inputs = dict[str, np.ndarray]

@@ -1,4 +1,4 @@
-"""Running a model over many texts: each distinct text once, in batches of like length that are sized by tokens."""
+"""Running a model over many texts: each distinct text once, in chunks that are prepared ahead."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,23 +28,6 @@ def map_distinct(
     parts = list(map(compute, _one_ahead(prepare, list(chunks(position, len, SORTED_TEXTS)))))
     values = np.concatenate([*parts, np.full((1, width), np.nan, dtype=np.float32)])
     return values[[-1 if text is None else position[text] for text in texts]]
-
-
-def length_batches(widths: np.ndarray, budget: int) -> list[np.ndarray]:
-    """Positions in `widths`, longest first, in batches of at most `budget` tokens that have little padding."""
-    order = np.argsort(-widths, kind="stable")
-    batches, start = [], 0
-    while start < len(order):
-        longest = int(widths[order[start]])
-        batch = order[start : start + max(1, budget // (longest or 1))]
-        batches.append(batch[widths[batch] >= 0.8 * longest - 4])
-        start += len(batches[-1])
-    return batches
-
-
-def in_input_order(values: np.ndarray, batches: list[np.ndarray]) -> np.ndarray:
-    """Undo `length_batches`, for the batches' results end to end."""
-    return values[np.argsort(np.concatenate(batches))]
 
 
 def _one_ahead(work: Callable[[Item], Prepared], items: list[Item]) -> Iterator[Prepared]:

@@ -17,11 +17,13 @@ from ...errors import InputError
 from ...hardware import attention_for_any_length, best_device, bf16_is_fast
 from ...modeling_emo import sent_to
 from ...prompts import Prompt
+from ...windows import CPU_BATCH_TOKENS
 from .base import Backend, Inputs
 from .precisions import check_precision
 from .tokens import TextEncoder, Tokens
 from .trimmed_encoder import Reader
 
+GPU_BATCH_TOKENS = 32_768
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 Device = str | torch.device | None
@@ -45,7 +47,8 @@ class TorchBackend(Backend):
         self._device, self.precision = choose_runtime(device, precision)
         self.device, self.name = str(self._device), f"torch {self.precision}"
         self.model, self.tokenizer = model.eval().to(self._device), tokenizer
-        self.settings, self.batch_tokens = settings or Settings.of(model, tokenizer), batch_tokens(self._device)
+        self.settings = settings or Settings.of(model, tokenizer)
+        self.batch_tokens = CPU_BATCH_TOKENS if self._device.type == "cpu" else GPU_BATCH_TOKENS
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
         self.chunk_rows = 4096 if self._device.type == "cuda" else 1024
         self._encode = TextEncoder(tokenizer.backend_tokenizer, self.settings.normalization)
@@ -106,11 +109,6 @@ def cast_weights(module: torch.nn.Module, precision: str) -> None:
     """Buffers stay as they are: rotary frequencies lose too much in half precision."""
     for weight in module.parameters():
         weight.data = weight.data.to(DTYPES[precision])
-
-
-def batch_tokens(device: torch.device) -> int:
-    """How many tokens make a batch. On a CPU, larger batches fall out of the cache."""
-    return 2048 if device.type == "cpu" else 32_768
 
 
 def to_device(inputs: Inputs, device: torch.device) -> dict[str, torch.Tensor]:

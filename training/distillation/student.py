@@ -23,10 +23,9 @@ from ...checkpoints.replacements import REPLACEMENTS
 from ...checkpoints.settings import Settings
 from ...checkpoints.stock import add_vocabulary, head_modules, load_student_backbone
 from ...errors import InputError
-from ...inference.backends.batching import length_batches
 from ...inference.backends.pytorch import choose_runtime
 from ...inference.backends.tokens import TextEncoder
-from ...windows import Windows
+from ...windows import Windows, length_batches
 from ..arguments import EmotionTrainingArguments
 from ..fast_path import fast_training
 from ..options import StudentOptions

@@ -9,8 +9,8 @@ import numpy as np
 from ....checkpoints.settings import Settings
 from ....hardware import return_freed_memory
 from ....prompts import Prompt
+from ....windows import length_batches
 from ..base import Inputs, Scorer
-from ..batching import length_batches
 from .embeddings import Embeddings
 from .graph import MANY_BATCHES, GraphRunner
 from .probes import Runs

@@ -1,5 +1,6 @@
 import json
 import shutil
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -109,7 +110,8 @@ def test_own_prompts(backbone):
 def test_windows_hold_every_token_once_and_in_order(classifier, lengths):
     model, tokenizer = classifier.model, classifier.tokenizer
     texts = [" ".join(TEXTS)[:length] for length in lengths]
-    windows, before = encoder_inputs(model, tokenizer, texts), model.config.prompt["before"]
+    windows, before = encoder_inputs(deepcopy(model).train(), tokenizer, texts), model.config.prompt["before"]
+    assert sorted(encoder_inputs(model, tokenizer, texts)) == sorted(windows)  # outside training, they go by length
     assert all(window[: len(before)] == before and len(window) <= model.config.window for window in windows)
     read = [token for window in windows for token in window[len(before) : -1]]
     assert read == [token for ids in tokenizer(texts, add_special_tokens=False)["input_ids"] for token in ids]

@@ -1,6 +1,6 @@
 """The seconds and the peak memory of each command, start-up included, on a small and a large input in five scripts.
 
-The texts and their gold labels are BRIGHTER's test sets, shuffled. The model's first use is not timed.
+The texts and their gold labels are BRIGHTER's test sets, shuffled. The models' first use is not timed.
 """
 
 import tempfile
@@ -11,17 +11,9 @@ import pandas as pd
 from common import arguments, command, seconds
 from transformers import pipeline
 
-from demux_memo.corpora.benchmarks.catalog import load_benchmark
+from demux_memo import EmotionConverter
 from demux_memo.starters import DEFAULT_MODEL
-from starters import PUBLISHED
-
-
-def posts(data_dir: str | None) -> pd.DataFrame:
-    data = load_benchmark("brighter", PUBLISHED, data_dir).splits["test"]
-    gold = [", ".join(np.compress(row == 1, data.names)) or "none" for row in data.gold]
-    sentiment = ["positive" if "joy" in labels else "negative" for labels in gold]
-    frame = pd.DataFrame({"text": data.texts, "gold": gold, "sentiment": sentiment})
-    return frame.drop_duplicates("text").sample(frac=1, random_state=0)
+from starters import brighter_posts
 
 
 def time_all(rows: pd.DataFrame, folder: Path) -> None:
@@ -44,8 +36,10 @@ def time_all(rows: pd.DataFrame, folder: Path) -> None:
 if __name__ == "__main__":
     commands = "predict,report,sample,evaluate,convert,explain,adapt,pipeline"
     args = arguments(__doc__, model=DEFAULT_MODEL, sizes="20,1000", commands=commands)
-    everything = posts(args.data_dir)
+    everything = brighter_posts(args.data_dir)
+    everything["sentiment"] = np.where(everything["gold"].str.contains("joy"), "positive", "negative")
     command("predict", "-m", args.model, "We won!")
+    EmotionConverter(language="de")
     for size in map(int, args.sizes.split(",")):
         with tempfile.TemporaryDirectory() as scratch:
             time_all(everything[:size], Path(scratch))

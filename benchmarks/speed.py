@@ -110,17 +110,18 @@ if __name__ == "__main__":
     models = "emo-en-fast,emo-multi-fast,demux-multi,demux-en"
     parts = "throughput,precision,latency,first-use,file,training"
     kinds = "tweets,Reddit comments,long texts,posts in 14 languages"
-    args = arguments(__doc__, models=models, parts=parts, corpora=kinds, texts=1500, rounds=3, rows=100_000, plot="")
+    sizes = {"tweets": 3259, "texts": 1500, "rows": 100_000}  # all the test tweets; the other corpora; the file
+    args = arguments(__doc__, models=models, parts=parts, corpora=kinds, rounds=3, plot="", **sizes)
     logging.set_verbosity_error()
     tweets = list(dict.fromkeys(from_dataset(load_semeval("en", args.data_dir)["test"]).texts))
     reddit = load_goemotions(args.data_dir)
     comments = list(dict.fromkeys(reddit["test"]["text"]))
-    sizes = np.random.default_rng(0).integers(8, 22, args.texts // 25)
+    joined = np.random.default_rng(0).integers(8, 22, args.texts // 25)
     corpora = {
-        "tweets": tweets[: args.texts],
+        "tweets": tweets[: args.tweets],
         "Reddit comments": comments[: args.texts],
-        "long texts": [" ".join(comments[22 * at : 22 * at + size]) for at, size in enumerate(sizes)],
-        "posts in 14 languages": brighter_posts(args.data_dir)[: args.texts // 3],
+        "long texts": [" ".join(comments[22 * at : 22 * at + size]) for at, size in enumerate(joined)],
+        "posts in 14 languages": brighter_posts(args.data_dir)["text"][: args.texts // 3].tolist(),
     }
 
     ours = {name: EmotionClassifier.from_pretrained(name, "cpu") for name in args.models.split(",")}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from behavioural_suite import pass_rates
 from common import arguments
 
@@ -24,10 +25,12 @@ PUBLISHED = ["afr", "arq", "ary", "chn", "deu", "eng", "esp", "hin", "mar", "ptb
 SEMEVAL = {"en": "English", "es": "Spanish", "ar": "Arabic"}
 
 
-def brighter_posts(data_dir: str | None) -> list[str]:
-    """The distinct test texts of the 14 languages, which have five scripts, in random order."""
-    texts = list(dict.fromkeys(load_benchmark("brighter", PUBLISHED, data_dir).splits["test"].texts))
-    return [texts[at] for at in np.random.default_rng(0).permutation(len(texts))]
+def brighter_posts(data_dir: str | None) -> pd.DataFrame:
+    """The distinct test texts of the 14 languages, which have five scripts, and their gold labels. In random order."""
+    data = load_benchmark("brighter", PUBLISHED, data_dir).splits["test"]
+    gold = [", ".join(np.compress(row == 1, data.names)) or "none" for row in data.gold]
+    posts = pd.DataFrame({"text": data.texts, "gold": gold}).drop_duplicates("text")
+    return posts.iloc[np.random.default_rng(0).permutation(len(posts))]
 
 
 def evaluate(classifier: EmotionClassifier, split: str, data_dir: str | None, brighter: int) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{error}. In the demux-memo checkout, run: pip install '.[{extra}]'") from error
+        advice = f"In the demux-memo checkout, run: pip install '.[{extra}]'. For a wheel, put its path for the dot."
+        raise InputError(f"{error}. {advice}") from error
 
 
 def _hub_refusal(error: BaseException | None) -> tuple[str | None, str | None]:

@@ -72,11 +72,12 @@ def throughput(corpora: dict[str, list[str]]) -> None:
 
 
 def precision(texts: list[str]) -> None:
-    print(f"\nAgainst fp32, on {len(texts)} tweets: the mean score difference, and equal decisions")
+    print(f"\nAgainst fp32, on {len(texts)} tweets: the mean and the largest score difference, and equal decisions")
     for name, classifier in ours.items():
         exact = EmotionClassifier.from_pretrained(name, "cpu", "fp32").predict(texts).scores
-        close = agreement(classifier.predict(texts).scores, exact, classifier.settings.cutoffs)
-        print(f"  {name:28} {close.score_difference:.4f} {close.equal_decisions:.1%}", flush=True)
+        quick = classifier.predict(texts).scores
+        close, largest = agreement(quick, exact, classifier.settings.cutoffs), np.abs(quick - exact).max()
+        print(f"  {name:28} {close.score_difference:.4f} {largest:.2f} {close.equal_decisions:.1%}", flush=True)
 
 
 def latency(texts: list[str]) -> None:

@@ -1,6 +1,5 @@
 import json
 import shutil
-from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -28,10 +27,11 @@ def logits(model, tokenizer, texts):
         return model.eval()(**tokenizer(texts, padding=True, return_tensors="pt")).logits
 
 
-def encoder_inputs(model, tokenizer, texts):
+def encoder_inputs(model, tokenizer, texts, training=False):
     seen = []
     hook = model.encoder.register_forward_pre_hook(lambda _, args, kwargs: seen.append(kwargs), with_kwargs=True)
-    logits(model, tokenizer, texts)
+    model.train(training)(**tokenizer(texts, padding=True, return_tensors="pt"))
+    model.eval()
     hook.remove()
     return [
         ids[mask.bool()].tolist()
@@ -110,7 +110,7 @@ def test_own_prompts(backbone):
 def test_windows_hold_every_token_once_and_in_order(classifier, lengths):
     model, tokenizer = classifier.model, classifier.tokenizer
     texts = [" ".join(TEXTS)[:length] for length in lengths]
-    windows, before = encoder_inputs(deepcopy(model).train(), tokenizer, texts), model.config.prompt["before"]
+    windows, before = encoder_inputs(model, tokenizer, texts, training=True), model.config.prompt["before"]
     assert sorted(encoder_inputs(model, tokenizer, texts)) == sorted(windows)  # outside training, they go by length
     assert all(window[: len(before)] == before and len(window) <= model.config.window for window in windows)
     read = [token for window in windows for token in window[len(before) : -1]]

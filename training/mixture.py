@@ -84,13 +84,13 @@ def load_training_data(
         ],
     )
     dev, random = [first.validation] if first.validation else [], np.random.default_rng(seed)
-    for splits, options in sources:
+    for (name, _), (splits, options) in zip(described, sources, strict=True):
         rows = apart_from(splits.train, *scored)
         if options.joint:
             data.joint.append(JointSource(rows, options.weight))
             continue
         data.mixed_in.append(_under(rows, labels))
-        logger.info("Mixing in %d rows of %s.", len(rows), splits.name)
+        logger.info("Mixing in %d rows of %s.", len(rows), name)
         if splits.validation and options.validation_rows:
             dev.append(splits.validation.select(random.permutation(len(splits.validation))[: options.validation_rows]))
     data.validation = joined([_under(part, labels) for part in dev]) if dev else None

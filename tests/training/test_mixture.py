@@ -68,7 +68,8 @@ def test_clusters_rename_a_sources_labels(train, other, trained_on):
 
 def test_no_source_trains_on_anothers_dev_text(train, trained_on, tmp_path):
     datasets.Dataset.from_list(POSTS[:5]).to_json(tmp_path / "dev.jsonl")
-    train("--validation_file", tmp_path / "dev.jsonl", "--mix", f"{EXAMPLE} --validation_rows 0")
+    notes = train("--validation_file", tmp_path / "dev.jsonl", "--mix", f"{EXAMPLE} --validation_rows 0").err
+    assert f"rows of {EXAMPLE}." in notes
     assert sorted(trained_on[0].texts) == sorted(2 * TEXTS[5:])
 
 

@@ -191,5 +191,8 @@ class EmoModel(PreTrainedModel):
 
 def join_windows(logits: Tensor, rows: Tensor, texts: int) -> Tensor:
     """[texts, labels]: each label's highest logit among a text's windows."""
-    lowest = logits.new_full((texts, logits.shape[1]), -torch.inf)
-    return lowest.scatter_reduce(0, rows.to(logits.device)[:, None].expand_as(logits), logits, "amax")
+    # All is flat, since the ONNX exporter takes this scatter's result to have one axis.
+    labels = int(logits.shape[1])
+    cells = rows.to(logits.device)[:, None] * labels + torch.arange(labels, device=logits.device)
+    lowest = logits.new_full((texts * labels,), -torch.inf)
+    return lowest.scatter_reduce(0, cells.flatten(), logits.flatten(), "amax").view(-1, labels)

@@ -47,8 +47,7 @@ def trace_model(exact: TorchBackend, path: Path) -> None:
         ids, mask = inputs["input_ids"], inputs["attention_mask"]
         framed, rows = frame_texts(ids, mask, settings.prompt, settings.window, settings.pad_id)
         logits = join_windows(reader(framed, settings.prompt), rows, ids.shape[0])
-        # The exporter infers the wrong rank for `join_windows`, and ONNX Runtime would warn of it on every call.
-        return calibrated(logits.reshape(-1, len(settings.labels)), settings.calibration)
+        return calibrated(logits, settings.calibration)
 
     sample = exact.tokenizer(_SAMPLE, padding=True, return_tensors="np")
     _trace(reader, forward, {key: sample[key] for key in ("input_ids", "attention_mask")}, path)

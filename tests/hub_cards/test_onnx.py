@@ -15,23 +15,25 @@ from scipy.special import expit
 from tiny_models import FAMILIES
 
 from demux_memo import EmotionClassifier, build_model
+from demux_memo.cli.main import main
 
 WITHOUT_US = "import sys; sys.modules.update(demux_memo=None, torch=None)\n"
 
 
 @pytest.mark.parametrize(("family", "kind"), [*((family, "demux") for family in FAMILIES), ("roberta", "memo")])
-def test_the_graph_gives_the_scores_of_fp32(cli, backbone, tmp_path, family, kind):
+def test_the_graph_gives_the_scores_of_fp32(backbone, tmp_path, capfd, family, kind):
     model, tokenizer = build_model(backbone(family), LABELS, model_type=kind, max_length=64)
     model.config.calibration = {"scale": [1.5, 1, 0.5, 2], "bias": [0, 1, -1, 0.5]}
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "model")
-    cli("export", "-m", tmp_path / "model", "-o", tmp_path / "onnx", "--format", "onnx")
+    assert main(["export", "-m", str(tmp_path / "model"), "-o", str(tmp_path / "onnx"), "--format", "onnx"]) == 0
     session = onnxruntime.InferenceSession(tmp_path / "onnx" / "model.onnx")
-    assert session.get_outputs()[0].shape == ["texts", len(LABELS)]  # or it warns on every call
+    assert session.get_outputs()[0].shape == ["texts", len(LABELS)]
     exact = EmotionClassifier(model, tokenizer, precision="fp32")
     for texts in (TEXTS[:1], ["\ufe0f"], TEXTS + AWKWARD):
         (logits,) = session.run(None, dict(tokenizer(texts, padding=True, return_tensors="np")))
         np.testing.assert_allclose(1 / (1 + np.exp(-logits)), exact.predict(texts).scores, atol=1e-4)
+    assert "[W:onnxruntime" not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["checkpoint", "student"])

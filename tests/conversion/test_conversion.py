@@ -70,6 +70,18 @@ def test_the_compiled_encoder_agrees_with_fp32_and_starts_without_torch(converte
     assert len(rows) == len(POSTS) and not has_torch
 
 
+@pytest.mark.parametrize("family", ["distilbert", "roberta", "modernbert"])
+def test_other_encoders_compile(backbone, family):
+    quick, exact = (EmotionConverter(encoder=backbone(family), precision=one) for one in ("int8", "fp32"))
+    assert np.abs(quick.convert(TEXTS).scores - exact.convert(TEXTS).scores).mean() <= 0.01
+
+
+def test_what_is_no_encoder_is_refused(checkpoint, tmp_path):
+    for folder, message in ((checkpoint, "as --model"), (tmp_path, "no config.json")):
+        with pytest.raises(InputError, match=message):
+            EmotionConverter(encoder=str(folder))
+
+
 def test_a_conversion_carries_on_where_it_stopped(cli, backbone, many, tmp_path, monkeypatch):
     command = ("convert", "-i", many, "--no-sentiment", "--encoder", backbone(), "--precision", "int8", "-o")
     cli(*command, tmp_path / "whole.csv")

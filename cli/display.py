@@ -27,10 +27,13 @@ def safe(text: object, style: str = "") -> Text:
     return Text(CONTROL.sub(" ", str(text)), style=style)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], lines: bool = False) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], lines: bool = False, unwrapped: str | None = None
+) -> None:
+    """In a narrow terminal every column wraps, except the one named `unwrapped`."""
     table = Table(box=box.HORIZONTALS if lines else box.SIMPLE_HEAD, show_lines=lines)
     for name in header:
-        table.add_column(safe(name), overflow="fold")
+        table.add_column(safe(name), overflow="fold", no_wrap=name == unwrapped)
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else safe(cell) for cell in row))
     Console(width=None if sys.stdout.isatty() else 140).print(table)
@@ -55,7 +58,7 @@ def print_labelled(rows: list[Row], text_column: str, labels: list[str], prefix:
     """Rows with their scores."""
     if sys.stdout.isatty():
         shown = [(str(row.get(text_column) or "")[:500], _bars(row, labels, prefix)) for row in rows]
-        print_table(["text", "emotions"], shown, lines=True)
+        print_table(["text", "emotions"], shown, lines=True, unwrapped="emotions")
     else:
         print_jsonl(rows)
 

@@ -133,6 +133,13 @@ def test_a_terminal_gets_bars_and_no_escapes_from_the_text(predict, monkeypatch)
     assert "█" in out and "joy" in out and "[bold]x" in out and "\x1b]" not in out
 
 
+def test_a_long_text_pushes_no_bar_onto_another_line(predict, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "60")
+    bars = [line for line in predict(TEXTS[0]).out.splitlines() if "█" in line]
+    assert bars and all("joy" in line for line in bars)
+
+
 @pytest.mark.parametrize("extension", ["jsonl", "json", "parquet", "xlsx", "csv", "tsv.gz"])
 def test_columns_come_back_as_they_came(predict, posts, tmp_path, extension):
     source, rows = posts

@@ -1,7 +1,7 @@
 """The README's plot of accuracy against speed."""
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from demux_memo.starters import starter_names
 
@@ -16,7 +16,8 @@ def plot(points: dict[str, tuple[float, float]], path: str) -> None:
         label = f"{name}\n{rate:,.0f}/s, {100 * jaccard:.1f}{'' if is_ours else ' as published'}"
         axes.annotate(label, (rate, 100 * jaccard), (0, 9), textcoords="offset points", ha="center", fontsize=9)
     axes.set(xscale="log", xlabel="tweets per second, from raw text", ylabel="test Jaccard, SemEval English")
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.margins(0.16, 0.3)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

@@ -71,6 +71,7 @@ def test_the_form_for_cpus_without_vnni_stays_close_to_fp32(backbone, cache, tmp
     from demux_memo.inference.backends.openvino.products import Convolutions
 
     monkeypatch.setattr("demux_memo.inference.backends.openvino.candidates.quickest_products", Convolutions)
+    monkeypatch.setattr("demux_memo.inference.backends.openvino.candidates.half_floats", lambda: None)  # nor bf16
     monkeypatch.setattr("demux_memo.inference.backends.openvino.quantization.OUTLIER_GAIN", 1)
     model, tokenizer = build_model(backbone(family), LABELS)
     model.config.thresholds = [0.99] * len(LABELS)  # an untrained model's scores would all sit on 0.5

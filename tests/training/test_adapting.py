@@ -43,6 +43,19 @@ def test_an_adapted_model_has_the_users_labels_and_does_better(adapted, sheet):
     assert np.isfinite(classifier.predict(TEXTS[:2], "joy, love").scores).all()  # new words still work
 
 
+@pytest.mark.parametrize("name", ["checkpoint", "student", "memo", "adapted"])
+def test_the_scores_before_are_the_starting_models(request, train, sheet, tmp_path, monkeypatch, name):
+    for module in ("training.adapting.last_layer", "inference.backends.pytorch"):
+        monkeypatch.setattr(f"demux_memo.{module}.bf16_is_fast", lambda device: False)
+    if name == "memo":
+        train("--model_type", "memo", "--validation_file", EXAMPLE, "--num_train_epochs", 20, "--eval_strategy", "no")
+    model = tmp_path / "run" if name == "memo" else request.getfixturevalue(name)
+    model = getattr(model, "output", model)
+    result = adapt(sheet, tmp_path / "again", model, device="cpu")
+    expected = evaluate(sheet, EmotionClassifier.from_pretrained(model, precision="fp32"), labels=result.labels)
+    assert result.before == pytest.approx({key: expected[key] for key in result.before})
+
+
 def test_the_checkpoint_holds_no_text_or_path(adapted, checkpoint, sheet):
     saved = " ".join(Path(adapted.output, name).read_text() for name in ("config.json", "README.md"))
     assert not any(secret in saved for secret in [*TEXTS, sheet.name, str(checkpoint.parent)])

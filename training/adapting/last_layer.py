@@ -21,11 +21,17 @@ from .regression import Readings, Update
 
 
 class Start(NamedTuple):
-    """A model for the user's labels. `is_new` marks those that start with nothing but the other labels' mean row."""
+    """A model for the user's labels.
+
+    Attributes:
+        is_new: Marks the labels that start with nothing but the other labels' mean row.
+        keeps_scores: Whether its raw logits are the starting model's calibrated ones.
+    """
 
     model: PreTrainedModel
     tokenizer: TokenizersBackend
     is_new: np.ndarray
+    keeps_scores: bool
 
 
 def last_layer(model: PreTrainedModel) -> nn.Linear | None:
@@ -55,7 +61,7 @@ def relabel(name: str, source: PreTrainedModel, labels: list[str]) -> Start:
     model.config.id2label = dict(enumerate(labels))
     model.config.label2id = {label: at for at, label in enumerate(labels)}
     if (layer := last_layer(source)) is None:
-        return Start(model, tokenizer, np.zeros(len(labels), bool))
+        return Start(model, tokenizer, np.zeros(len(labels), bool), keeps_scores=False)
 
     rows = _rows(layer).expand(len(own), -1)  # [labels, size + 1]
     fallback = _rows(source.head.output)[0] if is_demux else rows.mean(0)
@@ -68,7 +74,8 @@ def relabel(name: str, source: PreTrainedModel, labels: list[str]) -> Start:
     if is_demux:
         model.config.label_head, model.label_head = True, nn.Linear(layer.in_features, len(labels))
     _set_rows(last_layer(model), rows)
-    return Start(model, tokenizer, np.array([not (relative or is_demux) for relative in relatives]))
+    is_new = np.array([not (relative or is_demux) for relative in relatives])
+    return Start(model, tokenizer, is_new, relatives == labels and not getattr(config, "single_label", False))
 
 
 def read_last_layer(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from transformers import PreTrainedModel
 
 from ...analysis import metrics
@@ -104,11 +105,15 @@ def adapt(
         LanguageCheck("The model", f"Start from {DEFAULT_MODEL} for those.", stops).add(checked.texts)
 
     start = relabel(name, source, checked.names)
-    before = _starting_decisions(EmotionClassifier(source, tokenizer, device), checked)
+    readings = read_last_layer(start.model, start.tokenizer, device, checked.texts)
+    if start.keeps_scores:  # spares a second pass over the texts
+        before = expit(readings.logits) >= [settings.cutoffs[settings.labels.index(label)] for label in checked.names]
+    else:
+        before = _starting_decisions(EmotionClassifier(source, tokenizer, device), checked)
     del source
     can_compete = settings.model_type in OWN_TYPES and last_layer(start.model) is not None
     single_label = bool(can_compete and len(gold) >= SINGLE_LABEL_ROWS and gold.shape[1] > 1 and gold.sum(1).max() == 1)
-    fitted = cross_fit(read_last_layer(*start[:2], device, checked.texts), gold, start.is_new, single_label, folds)
+    fitted = cross_fit(readings, gold, start.is_new, single_label, folds)
     tuned = _fine_tune(start, fitted, single_label, checked, folds, seed) if fine_tune else None
     if not tuned:
         apply_update(start.model, fitted.update, single_label)

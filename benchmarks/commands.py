@@ -39,7 +39,7 @@ if __name__ == "__main__":
     everything = brighter_posts(args.data_dir)
     everything["sentiment"] = np.where(everything["gold"].str.contains("joy"), "positive", "negative")
     command("predict", "-m", args.model, "We won!")
-    EmotionConverter(language="de")
+    EmotionConverter(language="de")  # compiles its encoder
     for size in map(int, args.sizes.split(",")):
         with tempfile.TemporaryDirectory() as scratch:
             time_all(everything[:size], Path(scratch))

@@ -46,13 +46,13 @@ class SentenceEncoder(Checkpoint):
     """A pretrained encoder's files, from a folder or a Hub id."""
 
     def __init__(self, name: str) -> None:
-        is_local, self.is_adapter = Path(name).is_dir(), False
-        self.source = Path(name).absolute() if is_local else _downloaded(name)
+        folder = local_folder(name)
+        self.source, self.is_adapter = folder or _downloaded(name), False
         if not (self.source / "config.json").is_file():
             raise InputError(f"{name} is not a sentence encoder: it has no config.json.")
         if read_config(self.source).get("model_type") in OWN_TYPES:
             raise InputError(f"{name} is a Demux or MEmo checkpoint, not a sentence encoder. Pass it as --model.")
-        if not is_local and not any(self.source.glob("*.safetensors")):
+        if not folder and not any(self.source.glob("*.safetensors")):
             self.source = _downloaded(name, "pytorch_model*.bin")
         self.digest = checkpoint_digest(self.source)
 

@@ -15,9 +15,9 @@ WINDOW = 128  # tokens, with the special ones
 class StateSums(nn.Module):
     """It is called as a stock classifier is, and its `logits` are the sums, [windows, hidden]."""
 
-    def __init__(self, encoder: PreTrainedModel) -> None:
+    def __init__(self, encoder: PreTrainedModel, settings: Settings) -> None:
         super().__init__()
-        self.base_model, self.config = encoder, encoder.config
+        self.base_model, self.config, self.settings = encoder, encoder.config, settings
 
     def get_input_embeddings(self) -> nn.Module:
         return self.base_model.get_input_embeddings()
@@ -27,10 +27,10 @@ class StateSums(nn.Module):
         return SequenceClassifierOutput(logits=(inputs["attention_mask"][:, None].float() @ states)[:, 0])
 
 
-def load_sentence_encoder(name: str) -> tuple[StateSums, EmoTokenizer, Settings]:
-    """The encoder in fp32, its tokenizer with the plain normalisation, and its settings."""
+def load_sentence_encoder(name: str) -> tuple[StateSums, EmoTokenizer]:
+    """The encoder in fp32, and its tokenizer with the plain normalisation."""
     encoder, plain = load_backbone(name)
     tokenizer = EmoTokenizer.from_backbone(plain, "plain")
     frame = empty_prompt(tokenizer.encode_verbatim("a"), tokenizer.pad_token_id)
     settings = Settings(SENTENCE_ENCODER, [], frame, WINDOW, tokenizer.pad_token_id or 0, None, None, "plain", {})
-    return StateSums(encoder), tokenizer, settings
+    return StateSums(encoder, settings), tokenizer

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel, TokenizersBackend
 from ...checkpoints.load import load_checkpoint
 from ...checkpoints.locate import Checkpoint, SentenceEncoder
 from ...checkpoints.lora import weights_digest
-from ...checkpoints.sentence_encoder import load_sentence_encoder
+from ...checkpoints.sentence_encoder import StateSums, load_sentence_encoder
 from ...checkpoints.settings import Settings
 from ...errors import InputError
 from ...hardware import attention_for_any_length, best_device, bf16_is_fast
@@ -36,18 +36,11 @@ class TorchBackend(Backend):
     takes_new_words = True
     tokenizer: TokenizersBackend
 
-    def __init__(
-        self,
-        model: PreTrainedModel,
-        tokenizer: TokenizersBackend,
-        device: Device,
-        precision: str,
-        settings: Settings | None = None,
-    ) -> None:
+    def __init__(self, model: PreTrainedModel, tokenizer: TokenizersBackend, device: Device, precision: str) -> None:
         self._device, self.precision = choose_runtime(device, precision)
         self.device, self.name = str(self._device), f"torch {self.precision}"
         self.model, self.tokenizer = model.eval().to(self._device), tokenizer
-        self.settings = settings or Settings.of(model, tokenizer)
+        self.settings = model.settings if isinstance(model, StateSums) else Settings.of(model, tokenizer)
         self.batch_tokens = CPU_BATCH_TOKENS if self._device.type == "cpu" else GPU_BATCH_TOKENS
         cast_weights(model if self.settings.is_stock else model.encoder, self.precision)
         self.chunk_rows = 4096 if self._device.type == "cuda" else 1024
@@ -59,9 +52,9 @@ class TorchBackend(Backend):
         """Load a saved model."""
         runtime = choose_runtime(device, precision)  # first, so that a mistake does not wait for the loading
         load = load_sentence_encoder if isinstance(checkpoint, SentenceEncoder) else load_checkpoint
-        model, tokenizer, *settings = load(str(checkpoint.folder()))
+        model, tokenizer = load(str(checkpoint.folder()))
         checkpoint.check_unchanged()
-        return cls(model, tokenizer, *runtime, *settings)
+        return cls(model, tokenizer, *runtime)
 
     def tokenize(self, texts: list[str]) -> Tokens:
         inner = self.tokenizer.backend_tokenizer  # without the wrapper, whose Python a GPU would wait for

@@ -133,7 +133,7 @@ def _race(passing: Iterable[Candidate], exact: TorchBackend, runs: Runs) -> tupl
     took, best = min(((_seconds(one, runs), one) for one in passing), key=lambda pair: pair[0])
     seconds = {"compiled": took}
     for device in dict.fromkeys(["cpu", best_device().type]):
-        seconds[device] = _seconds(TorchBackend(exact.model, exact.tokenizer, device, "auto", exact.settings), runs)
+        seconds[device] = _seconds(TorchBackend(exact.model, exact.tokenizer, device, "auto"), runs)
     return best, seconds
 
 

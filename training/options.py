@@ -154,6 +154,7 @@ class StudentOptions:
     variations: int | None = option(None, "New texts made from each. Default: up to 5, until there are 50,000.")
     epochs: float = option(3.0, "Passes over the texts.")
     learning_rate: float | None = option(None, "Default: 3e-4, or 6e-4 with LoRA.")
+    batch_tokens: int = option(1024, "The most tokens in a training batch. On a GPU, 8192 is several times quicker.")
     dropout: float = option(0.0, "The dropout rate.")
     dress: float = option(0.0, "The share of texts that the student reads with a random signature or topic tag.")
     lora_rank: int = option(0, "Train LoRA of this rank, and also save the adapter. 0 trains every weight.")

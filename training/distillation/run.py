@@ -118,8 +118,10 @@ def _settled(options: StudentOptions | None, teacher: EmotionClassifier) -> Stud
     depth = load_backbone(backbone)[0].config.num_hidden_layers
     if options.layers is not None and not 1 <= options.layers <= depth:
         raise InputError(f"layers is {options.layers}, and {student} has {depth}.")
-    if options.epochs <= 0 or min(options.lora_rank, options.variations or 0, options.learning_rate or 0) < 0:
-        raise InputError("epochs must be above 0, and lora_rank, variations and learning_rate must not be negative.")
+    if min(options.epochs, options.batch_tokens) <= 0:
+        raise InputError("epochs and batch_tokens must be above 0.")
+    if min(options.lora_rank, options.variations or 0, options.learning_rate or 0) < 0:
+        raise InputError("lora_rank, variations and learning_rate must not be negative.")
     if not (0 <= options.dropout < 1 and 0 <= options.dress <= 1):
         raise InputError("dropout must be at least 0 and below 1, and dress must lie between 0 and 1.")
     return replace(options, student=student)

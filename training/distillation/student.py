@@ -22,7 +22,7 @@ from ..priors import label_odds, start_at_base_rates
 from ..resuming import last_checkpoint
 from ..stock_models import earlier_stock_model, new_stock_model
 
-BATCH_TOKENS = 1024
+FEWEST_TOKENS = 128  # in a batch
 FEWEST_STEPS = 200  # with few texts, batches get smaller so that an epoch has about this many steps
 
 
@@ -37,7 +37,7 @@ def fit_student(
         model, tokenizer = new_stock_model(name, labels, texts, options.layers)
         start_at_base_rates(model, label_odds(targets))
     dressed = dress_some(texts, options.dress, options.seed)
-    batches = _Batches(dressed, targets, tokenizer, Settings.of(model, tokenizer))
+    batches = _Batches(dressed, targets, tokenizer, Settings.of(model, tokenizer), options.batch_tokens)
     device, _ = choose_runtime(options.device, "auto")
     args = _OneDeviceArguments(
         str(scratch),
@@ -87,14 +87,16 @@ class _OneDeviceArguments(EmotionTrainingArguments):
 class _Batches(torch.utils.data.Dataset):
     """Batches of windows of similar length. Each window of a text has the text's scores as its labels."""
 
-    def __init__(self, texts: list[str], targets: np.ndarray, tokenizer: TokenizersBackend, settings: Settings) -> None:
+    def __init__(
+        self, texts: list[str], targets: np.ndarray, tokenizer: TokenizersBackend, settings: Settings, most_tokens: int
+    ) -> None:
         encode = TextEncoder(tokenizer.backend_tokenizer, None)
         parts = [encode(texts[at : at + 4096]) for at in range(0, len(texts), 4096)]
         tokens, lengths = map(np.concatenate, zip(*parts, strict=True))
         self._windows = Windows(tokens, lengths, settings.prompt, settings.window, settings.pad_id, np)
         widths = self._windows.widths
         mixed = np.random.permutation(len(widths))  # the texts come sorted
-        budget = int(np.clip(widths.sum() // FEWEST_STEPS, BATCH_TOKENS // 8, BATCH_TOKENS))
+        budget = int(np.clip(widths.sum() // FEWEST_STEPS, FEWEST_TOKENS, most_tokens))
         self._batches = [mixed[batch] for batch in length_batches(widths[mixed], budget)]
         self._targets = targets[self._windows.rows]
 

@@ -39,24 +39,24 @@ class DemuxModel(EmoModel):
     def read_windows(self, inputs: dict[str, Tensor], prompt: Prompt) -> Reading:
         averaging = _averaging(tuple(map(tuple, prompt["slots"])), len(prompt["before"]), self.device)
         states, text_state = self.read_states(inputs, averaging)
-        is_own = prompt["before"] == self.config.prompt["before"]
-        return Reading(self.own_logits(states) if is_own else self.shared_logits(states), states, text_state)
+        classify = self.own_logits if prompt["before"] == self.config.prompt["before"] else self.shared_logits
+        return Reading(classify(self.head.features(states)), states, text_state)
 
     def read_states(self, inputs: dict[str, Tensor], averaging: Tensor) -> tuple[Tensor, Tensor]:
         """Return each label's mean state and the whole prompt's, given the prompt's `slot_averaging`."""
         states = self.encoder(**inputs).last_hidden_state[:, : averaging.shape[1]].float()  # [windows, tokens, hidden]
         return averaging @ states, states.mean(1)
 
-    def shared_logits(self, states: Tensor) -> Tensor:
-        """Return the logits of any label words, [windows, labels]."""
-        return self.head(states)[..., 0]
+    def shared_logits(self, features: Tensor) -> Tensor:
+        """Return the logits of any label words, [windows, labels], from the head's features of their states."""
+        return self.head.output(features)[..., 0]
 
-    def own_logits(self, states: Tensor) -> Tensor:
+    def own_logits(self, features: Tensor) -> Tensor:
         """Return the logits of the model's own labels. An adapted model has separate weights for each."""
         if not self.config.label_head:
-            return self.shared_logits(states)
+            return self.shared_logits(features)
         # One dot product for each label. OpenVINO gets this wrong if it is written as `(a * b).sum(-1)`.
-        by_label = self.head.features(states).transpose(0, 1) @ self.label_head.weight[..., None]
+        by_label = features.transpose(0, 1) @ self.label_head.weight[..., None]
         logits = by_label[..., 0].transpose(0, 1) + self.label_head.bias
         return lead_over_rivals(logits) if self.config.single_label else logits
 

@@ -45,12 +45,12 @@ def adapted_scores(readings: Readings, data: LabelledTexts, rows: np.ndarray) ->
 
 if __name__ == "__main__":
     args = arguments(__doc__, model="emo-en-fast", rows=3000, draws=2000, adapted_draws=200)
-    source, _ = load_checkpoint(args.model)
     wilson, results = wilson_widths(200), []
     for name, data in labelled_sets(args.data_dir, args.rows):
+        source, tokenizer = load_checkpoint(args.model)
         labels = [label for label in data.names if label in source.config.label2id]
         data.gold, data.names = data.gold[:, [data.names.index(label) for label in labels]], labels
-        readings = read_last_layer(*relabel(args.model, source, labels)[:2], None, data.texts)
+        readings = read_last_layer(*relabel(args.model, source, tokenizer, labels)[:2], None, data.texts)
         scores, whole = expit(readings.logits), np.zeros(len(data), int)
         by_length = np.argsort(np.argsort([len(text) for text in data.texts])) * GROUPS // len(data)
         for size in (100, 200):

@@ -3,7 +3,7 @@
 import argparse
 import logging
 
-from ..errors import InputError
+from ..errors import InputError, needs_extra
 from ..starters import DEFAULT_MODEL
 from ..support.drafts import drafting_folder
 from .options import path
@@ -22,12 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..hub_cards.export import write_hub_folder
-    from ..hub_cards.onnx_export import write_onnx
     from ..hub_cards.space import Space
     from ..inference.classifier import EmotionClassifier
 
     if args.intensity and args.format != "onnx":
         raise InputError("--intensity is for --format onnx. The other formats always keep a model's intensity head.")
+    if args.format == "onnx":
+        with needs_extra("onnx"):
+            from ..hub_cards.onnx_export import write_onnx
     with drafting_folder(args.output, args.overwrite) as draft:
         if args.format == "space":
             Space(args.model).write(draft)

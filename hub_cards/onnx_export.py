@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper, numpy_helper
 
-from ..inference.backends.tracing import trace_model
+from ..inference.backends.tracing import Traceable, traceable_model, tracing
 from ..inference.classifier import EmotionClassifier
 from .cards import onnx_card
 from .checkpoint_files import save_config_and_tokenizer
@@ -19,7 +20,8 @@ def write_onnx(classifier: EmotionClassifier, folder: Path, intensity: bool = Fa
     """Write the graph, the config, the tokenizer and a README. With `intensity`, the graph has three outputs."""
     if intensity:
         classifier.check_intensity()
-    trace_model(classifier.torch_backend, folder / "model.onnx", intensity)
+    outputs = ["logits", "intensity", "valence"] if intensity else ["logits"]
+    _write_graph(traceable_model(classifier.torch_backend, intensity), outputs, folder / "model.onnx")
     save_config_and_tokenizer(classifier.model.config, classifier.tokenizer, folder)
     (folder / "README.md").write_text(onnx_card(classifier, intensity), encoding="utf-8")
     if not classifier.settings.kind.has_own_code:  # the others normalise in Python, which transformers.js cannot run
@@ -28,6 +30,22 @@ def write_onnx(classifier: EmotionClassifier, folder: Path, intensity: bool = Fa
         shutil.copyfile(folder / "model.onnx", folder / "onnx" / "model.onnx")
         _quantize_weights(model.graph)
         onnx.save(model, folder / "onnx" / "model_quantized.onnx")
+
+
+def _write_graph(model: Traceable, outputs: list[str], path: Path) -> None:
+    axes = {name: {0: "texts", 1: "tokens"} for name in model.input_names} | {name: {0: "texts"} for name in outputs}
+    # The tracing exporter is several times quicker than torch.export's, and takes shapes that depend on the data.
+    with tracing():
+        torch.onnx.export(
+            model,
+            model.sample,
+            str(path),
+            input_names=model.input_names,
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=18,
+            dynamo=False,
+        )
 
 
 def _quantize_weights(graph: onnx.GraphProto) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel, TokenizersBackend
@@ -24,9 +24,11 @@ from ..prompts import MAX_LABELS, WORDINGS, Prompt, demux_prompt, memo_prompt, t
 from ..registration import MODELS, EmoTokenizer
 from .adapters import Origin
 from .label_sampling import label_word
-from .mixture import TrainingData
 from .options import CLASSIFIER, ModelOptions, check_choices
 from .stock_models import earlier_stock_model, new_stock_model
+
+if TYPE_CHECKING:
+    from .mixture import TrainingData  # it imports datasets, which adapt does not need
 
 DEFAULT_MAX_LENGTH = 128
 # The options that each type of model has no use for.
@@ -73,7 +75,7 @@ def build_model(
     return _build(options, list(labels))
 
 
-def model_for_run(options: ModelOptions, data: TrainingData) -> tuple[PreTrainedModel, TokenizersBackend]:
+def model_for_run(options: ModelOptions, data: "TrainingData") -> tuple[PreTrainedModel, TokenizersBackend]:
     """Make the model that a run's options describe, with the run's data in its record."""
     if len(data.languages) == 1 and data.languages[0] in WORDINGS.keys() - {"en"}:
         options = replace(options, prompt_language=options.prompt_language or data.languages[0])
@@ -82,6 +84,14 @@ def model_for_run(options: ModelOptions, data: TrainingData) -> tuple[PreTrained
         record.add_data(data.sources, data.languages)
         record.languages = record.languages or [options.prompt_language or "en"]
     return model, tokenizer
+
+
+def with_other_labels(
+    name: str, source: EmoModel, tokenizer: EmoTokenizer, labels: list[str]
+) -> tuple[EmoModel, EmoTokenizer]:
+    """Do what `build_model` does for the Demux or MEmo `name`, which is already loaded. They share one encoder."""
+    _check_labels(labels, {})
+    return _build_prompted(ModelOptions(name), labels, source.config.model_type, (source, tokenizer))
 
 
 def saved_config(name: str) -> dict[str, Any]:
@@ -112,7 +122,7 @@ def _build(
         raise InputError(f"{unused[0]} does not apply to a model of the type {model_type}.")
     if model_type == CLASSIFIER:
         return _build_stock(options, labels, texts, is_checkpoint)
-    return _build_prompted(options, labels, model_type, is_checkpoint)
+    return _build_prompted(options, labels, model_type, load_checkpoint(name) if is_checkpoint else None)
 
 
 def _build_stock(
@@ -134,10 +144,13 @@ def _build_stock(
 
 
 def _build_prompted(
-    options: ModelOptions, labels: list[str], model_type: str, is_checkpoint: bool
+    options: ModelOptions,
+    labels: list[str],
+    model_type: str,
+    checkpoint: tuple[EmoModel, EmoTokenizer] | None,
 ) -> tuple[EmoModel, EmoTokenizer]:
     name, model_class = options.model_name_or_path, MODELS[model_type]
-    source, source_tokenizer = load_checkpoint(name) if is_checkpoint else (None, None)
+    source = checkpoint[0] if checkpoint else None
     old = source.config if source else None
     head = options.memo_head or getattr(old, "head", None)
     config = model_class.config_class(
@@ -147,10 +160,11 @@ def _build_prompted(
         training_record=starting_record(name, old).to_json(),
         **({"head": head} if head else {}),
     )
-    encoder, plain = (
-        (source.encoder, source_tokenizer) if source else load_backbone(name, model_class.encoder_class(config))
+    encoder, tokenizer = (
+        (checkpoint[0].encoder, checkpoint[1]) if checkpoint else load_backbone(name, model_class.encoder_class(config))
     )
-    tokenizer = EmoTokenizer.from_backbone(plain, options.normalization or getattr(plain, "normalization", "plain"))
+    if not source or options.normalization:
+        tokenizer = EmoTokenizer.from_backbone(tokenizer, options.normalization or "plain")
     config.encoder_config, config.pad_token_id = encoder.config, tokenizer.pad_token_id
     config.bos_token_id, config.eos_token_id = tokenizer.bos_token_id, tokenizer.eos_token_id
     inherited = None if options.prompt_language else old
@@ -161,7 +175,7 @@ def _build_prompted(
     model = model_class(config, encoder)
     model.own_tokenizer = tokenizer
     folder = adapter_folder(name)
-    model.origin = Origin(name, is_checkpoint, Adapter.load(folder) if folder else None)
+    model.origin = Origin(name, source is not None, Adapter.load(folder) if folder else None)
     if source and hasattr(source, "head"):
         _copy_head(source, model)
     return model, tokenizer

@@ -25,7 +25,7 @@ def open_backend(checkpoint: Checkpoint, device: "Device", precision: str) -> Ba
     """
     if precision == "int8":
         device = device or "cpu"
-    if precision in ("auto", "int8") and find_spec("openvino") and _means_cpu(device):
+    if precision in ("auto", "int8") and find_spec("openvino") and means_cpu(device):
         from .openvino.backend import CompiledBackend
         from .openvino.layout import CannotCompileError
 
@@ -56,7 +56,7 @@ def _is_quickest(seconds: dict[str, float], device: "Device") -> bool:
     return not seconds or seconds["compiled"] < seconds[rival]
 
 
-def _means_cpu(device: "Device") -> bool:
+def means_cpu(device: "Device") -> bool:
     """Return whether the model will run on the CPU.
 
     Importing torch takes most of the start-up time, so it is asked only if there may be a GPU. A Mac's GPU does not

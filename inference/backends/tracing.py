@@ -1,8 +1,8 @@
-"""Tracing a torch model into an ONNX graph."""
+"""Preparing a torch model for tracing, which turns it into an OpenVINO or an ONNX graph."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -18,30 +18,52 @@ from .trimmed_encoder import Reader
 _SAMPLE = ["We won!", "They lost my luggage again, and nobody at the desk would say where it is."]
 
 
+class Traceable(nn.Module):
+    """A function of named inputs that runs `reader`, with sample inputs to trace it on."""
+
+    def __init__(
+        self, reader: Reader, function: Callable[[dict[str, Tensor]], object], sample: dict[str, np.ndarray]
+    ) -> None:
+        super().__init__()
+        self.reader, self.function = reader, function
+        self.input_names, self.sample = list(sample), tuple(map(torch.from_numpy, sample.values()))
+        self.eval()
+
+    def forward(self, *values: Tensor) -> object:
+        return self.function(dict(zip(self.input_names, values, strict=True)))
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
+    """Turn off gradients, and the tracer's warnings about values that it treats as constants."""
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def token_embeddings(exact: TorchBackend) -> np.ndarray:
     """Return the model's table of token embeddings, [vocabulary, hidden]."""
     return exact.model.get_input_embeddings().weight.detach().numpy()
 
 
-def trace_reader(exact: TorchBackend, path: Path) -> None:
-    """Write the graph from windows, with their prompt, to raw outputs. It takes embeddings in place of token ids.
+def traceable_reader(exact: TorchBackend) -> Traceable:
+    """Return the function from windows, with their prompt, to raw outputs. It takes embeddings in place of token ids.
 
-    A Demux's graph also takes the prompt's `slot_averaging`, so that it works for any label words.
+    A Demux's also takes the prompt's `slot_averaging`, so that it works for any label words.
     """
     prompt = exact.settings.prompt
     reader = exact.reader(len(prompt["before"]), fused=False)
     sample = exact.windows(exact.tokenize(_SAMPLE), prompt).inputs()
     sample["inputs_embeds"] = token_embeddings(exact)[sample.pop("input_ids")]
     if not exact.settings.kind.takes_new_words:
-        return _trace(reader, lambda inputs: reader(inputs, prompt), sample, path)
+        return Traceable(reader, lambda inputs: reader(inputs, prompt), sample)
     sample["averaging"] = np.array(slot_averaging(prompt["slots"], len(prompt["before"])), np.float32)
-    return _trace(reader, lambda inputs: reader.read_any_prompt(inputs, inputs.pop("averaging")), sample, path)
+    return Traceable(reader, lambda inputs: reader.read_any_prompt(inputs, inputs.pop("averaging")), sample)
 
 
-def trace_model(exact: TorchBackend, path: Path, intensity: bool = False) -> None:
-    """Write the graph from a tokenizer's output to calibrated logits, with the prompt and the windows inside.
+def traceable_model(exact: TorchBackend, intensity: bool) -> Traceable:
+    """Return the function from a tokenizer's output to calibrated logits, with the prompt and the windows inside.
 
-    With `intensity`, the graph also returns each label's intensity, and valence.
+    With `intensity`, it also returns each label's intensity, and valence.
     """
     settings, labels = exact.settings, len(exact.settings.labels)
     reader = exact.reader(len(settings.prompt["before"]), fused=False)
@@ -54,37 +76,4 @@ def trace_model(exact: TorchBackend, path: Path, intensity: bool = False) -> Non
         return calibrated(outputs[:, :labels], settings.calibration), *graded
 
     batch = exact.tokenizer(_SAMPLE, padding=True, return_tensors="np")
-    names = ["logits", "intensity", "valence"] if intensity else ["logits"]
-    _trace(reader, forward, {key: batch[key] for key in ("input_ids", "attention_mask")}, path, names)
-
-
-def _trace(
-    reader: Reader,
-    forward: Callable[[dict[str, Tensor]], object],
-    sample: dict[str, np.ndarray],
-    path: Path,
-    output_names: Sequence[str] = ("logits",),
-) -> None:
-    class Graph(nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.reader = reader
-
-        def forward(self, *values: Tensor) -> object:
-            return forward(dict(zip(sample, values, strict=True)))
-
-    axes = {name: {0: "texts", 1: "tokens"} for name in sample} | {name: {0: "texts"} for name in output_names}
-    if "averaging" in axes:
-        axes |= {"averaging": {0: "labels", 1: "prompt"}, "logits": {0: "texts", 1: "outputs"}}
-    # The tracing exporter is several times quicker than torch.export's, and takes shapes that depend on the data.
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            Graph().eval(),
-            tuple(map(torch.from_numpy, sample.values())),
-            str(path),
-            input_names=list(sample),
-            output_names=list(output_names),
-            dynamic_axes=axes,
-            opset_version=18,
-            dynamo=False,
-        )
+    return Traceable(reader, forward, {key: batch[key] for key in ("input_ids", "attention_mask")})

@@ -45,17 +45,19 @@ class Reader(nn.Module):
         """Return the kind's `window_outputs`, or the result of another function with the same arguments."""
         return (read or self.kind.window_outputs)(self.model, self._prepared(inputs), prompt).float()
 
-    def read_any_prompt(self, inputs: dict[str, Tensor], averaging: Tensor) -> Tensor:
-        """Run a Demux for tracing, with the prompt's `slot_averaging` as an input.
+    def read_any_prompt(self, inputs: dict[str, Tensor], averaging: Tensor) -> tuple[Tensor, Tensor]:
+        """Run a Demux for tracing, with the prompt's `slot_averaging` as an input. Also return the head's features.
 
         A traced graph cannot tell the model's own prompt from one of new words. So it returns the outputs for both
         cases side by side, and the caller keeps the part that applies.
         """
         self._read_first(averaging.shape[1])
         states, text_state = self.model.read_states(self._prepared(inputs), averaging)
-        own = states[:, torch.arange(self.model.config.num_labels) % averaging.shape[0]]
-        cases = (self.model.own_logits(own), own), (self.model.shared_logits(states), states)
-        return torch.cat([Reading(*case, text_state).outputs(intensity_head(self.model)) for case in cases], 1)
+        features = self.model.head.features(states)
+        own = torch.arange(self.model.config.num_labels) % averaging.shape[0]
+        cases = (self.model.own_logits(features[:, own]), states[:, own]), (self.model.shared_logits(features), states)
+        outputs = [Reading(*case, text_state).outputs(intensity_head(self.model)) for case in cases]
+        return torch.cat(outputs, 1), features
 
     def _read_first(self, tokens: int | None) -> None:
         if self.is_known:

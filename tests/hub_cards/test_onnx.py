@@ -90,3 +90,18 @@ def test_the_readme_of_a_student_runs_under_transformers_js(exported_student, st
     exact = EmotionClassifier.from_pretrained(student, precision="fp32").predict(texts)
     for row, expected in zip(json.loads(done.stdout.splitlines()[-1]), exact, strict=True):
         assert {one["label"]: one["score"] for one in row} == pytest.approx(expected.scores, abs=tolerance)
+
+
+@pytest.mark.slow
+def test_only_the_export_needs_the_onnx_package(checkpoint, tmp_path, cache):
+    script = f"""
+import sys; sys.modules["onnx"] = None
+from demux_memo import EmotionClassifier
+from demux_memo.cli.main import main
+sys.stderr = sys.stdout
+print(EmotionClassifier.from_pretrained({str(checkpoint)!r}, "cpu", "int8").backend)
+main(["export", "-m", {str(checkpoint)!r}, "-o", {str(tmp_path / "onnx")!r}, "--format", "onnx"])
+"""
+    printed = run_python("-c", script)
+    assert "OpenVINO" in printed
+    assert "pip install '.[onnx]'" in printed

@@ -13,7 +13,9 @@ from scipy.special import expit
 
 from demux_memo import EmotionClassifier, InputError, adapt, build_model
 from demux_memo.analysis.scoring.metrics import paired_gains, summary
+from demux_memo.checkpoints.load import load_checkpoint
 from demux_memo.checkpoints.record import row_hash
+from demux_memo.training.adapting.last_layer import read_compiled, read_last_layer, relabel
 from demux_memo.training.adapting.regression import Readings
 from demux_memo.training.adapting.validation import Decider, cross_fit, draw_folds, held_out_decisions
 
@@ -63,6 +65,31 @@ def test_the_scores_before_are_the_starting_models(request, train, sheet, tmp_pa
     result = adapt(sheet, tmp_path / "again", model, device="cpu")
     expected = scores_on(pd.read_csv(sheet), model, result.labels)
     assert result.before == pytest.approx({key: expected[key] for key in result.before})
+
+
+@pytest.mark.slow
+def test_many_rows_are_read_on_the_compiled_model_with_the_same_result(checkpoint, sheet, tmp_path, monkeypatch):
+    monkeypatch.setattr("demux_memo.training.adapting.last_layer.bf16_is_fast", lambda device: False)
+    rows = pd.read_csv(sheet)
+    rows.loc[0, "text"] = " ".join(TEXTS)  # takes several windows
+
+    def adapted_scores(folder):
+        adapt(rows, tmp_path / folder, checkpoint, device="cpu")
+        return EmotionClassifier.from_pretrained(tmp_path / folder, "cpu", "fp32").predict(TEXTS).scores
+
+    in_torch = adapted_scores("torch")
+    monkeypatch.setattr("demux_memo.training.adapting.run.COMPILED_ROWS", 50)
+    monkeypatch.setattr("demux_memo.training.adapting.run.read_last_layer", None)
+    assert np.abs(adapted_scores("compiled") - in_torch).mean() < 0.01
+
+
+@pytest.mark.slow
+def test_the_compiled_model_reads_a_new_word_in_the_adapted_prompt(checkpoint):
+    start = relabel(str(checkpoint), *load_checkpoint(checkpoint), ["anger", "fear", "delight"])
+    compiled = EmotionClassifier.from_pretrained(checkpoint, "cpu", "int8").main_backend
+    exact = read_last_layer(start.model, start.tokenizer, "cpu", TEXTS)
+    for got, expected in zip(read_compiled(start.model, compiled, TEXTS), exact, strict=True):
+        assert np.abs(got - expected).mean() < 0.05 * expected.std(0).mean()
 
 
 def test_the_checkpoint_holds_no_text_or_path(adapted, checkpoint, sheet):

@@ -1,7 +1,7 @@
 """A model's last layer: giving it the user's labels, reading its inputs, and updating its weights."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -9,19 +9,20 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, TokenizersBackend
 
 from ...checkpoints.kinds import intensity_head, kind_of
-from ...checkpoints.load import load_checkpoint
-from ...configuration_emo import EmoConfig
 from ...inference.backends.pytorch import TorchBackend
 from ...prompts import Prompt
 from ...support.hardware import bf16_is_fast
 from ...windows import strongest_windows
-from ..build import build_model
+from ..build import with_other_labels
 from ..label_sampling import JOINT_SYNONYMS
 from .regression import Readings, Update
 
+if TYPE_CHECKING:
+    from ...inference.backends.openvino.backend import CompiledBackend
+
 
 class Start(NamedTuple):
-    """The starting model, reloaded with the user's labels.
+    """The starting model, with the user's labels.
 
     Attributes:
         is_new: Marks the labels that the model knows nothing about. They start with the other labels' mean weights.
@@ -35,18 +36,18 @@ class Start(NamedTuple):
 
 
 @torch.no_grad()
-def relabel(name: str, source: PreTrainedModel, labels: list[str]) -> Start:
-    """Reload the model `name` with one output row per label, and with the calibration folded into the weights.
+def relabel(name: str, source: PreTrainedModel, tokenizer: TokenizersBackend, labels: list[str]) -> Start:
+    """Give the loaded model `name` one output row per label, and fold its calibration into the weights.
 
-    `source` is the same model, already loaded. In Demux, a new label starts from the row that all labels share. In
-    other models it starts from a synonym's row, or else from the mean row.
+    `source` must not be used afterwards. In Demux, a new label starts from the row that all labels share. In other
+    models it starts from a synonym's row, or else from the mean row.
     """
     config, kind = source.config, kind_of(source)
     own = [config.id2label[at] for at in range(config.num_labels)]
     if kind.takes_new_words:
-        model, tokenizer = _demux_for(name, config, labels)
+        model = _demux_for(name, source, tokenizer, labels)
     else:
-        model, tokenizer = build_model(name, labels) if kind.has_own_code else load_checkpoint(name)
+        model = with_other_labels(name, source, tokenizer, labels)[0] if kind.has_own_code else source
         model.num_labels = len(labels)
     model.config.id2label = dict(enumerate(labels))
     model.config.label2id = {label: at for at, label in enumerate(labels)}
@@ -79,15 +80,19 @@ def read_last_layer(
         logits, features = kind_of(model).read_features(model, inputs, prompt)
         return torch.cat([logits.float(), features.float().flatten(1)], 1)
 
-    backend, labels = TorchBackend(model, tokenizer, device, "fp32"), np.arange(model.config.num_labels)
+    backend, labels = TorchBackend(model, tokenizer, device, "fp32"), model.config.num_labels
     with torch.autocast("cpu", enabled=model.device.type == "cpu" and bf16_is_fast(model.device)):
         values, rows = backend.read_windows(texts, read)
-    logits, flat = np.hsplit(values, [len(labels)])
-    features = np.stack(np.hsplit(flat, len(labels) if kind_of(model).takes_new_words else 1), 1)
-    if len(rows) == len(texts):
-        return Readings(logits.copy(), features)
-    best = strongest_windows(logits, rows)
-    return Readings(logits[best, labels], features[best, labels % features.shape[1]])
+    logits, flat = np.hsplit(values, [labels])
+    features = np.stack(np.hsplit(flat, labels if kind_of(model).takes_new_words else 1), 1)
+    return _by_text(logits.copy(), features, rows)
+
+
+@torch.no_grad()
+def read_compiled(model: PreTrainedModel, compiled: "CompiledBackend", texts: list[str]) -> Readings:
+    """Do what `read_last_layer` does for a relabelled Demux, on the compiled model that it was made from."""
+    features, rows = compiled.read_features(texts, model.config.prompt)
+    return _by_text(model.own_logits(torch.from_numpy(features)).numpy(), features, rows)
 
 
 @torch.no_grad()
@@ -104,21 +109,30 @@ def apply_update(model: PreTrainedModel, update: Update, single_label: bool) -> 
         model.config.single_label = True
 
 
+def _by_text(logits: np.ndarray, features: np.ndarray, rows: np.ndarray) -> Readings:
+    """Keep each label's strongest window of each text. `rows` has the text that each window came from."""
+    if len(rows) == rows[-1] + 1:
+        return Readings(logits, features)
+    best, labels = strongest_windows(logits, rows), np.arange(logits.shape[1])
+    return Readings(logits[best, labels], features[best, labels % features.shape[1]])
+
+
 def _intensity_rows(head: list[str], own: list[str], labels: list[str]) -> list[str]:
     """Keep the intensity head's rows for these labels, and for valence. A new label gets no intensity."""
     unknown = " ".join(["0"] * head[0].count(" ") + ["nan"])
     return [*(head[own.index(label)] if label in own else unknown for label in labels), head[-1]]
 
 
-def _demux_for(name: str, old: EmoConfig, labels: list[str]) -> tuple[PreTrainedModel, TokenizersBackend]:
+def _demux_for(name: str, source: PreTrainedModel, tokenizer: TokenizersBackend, labels: list[str]) -> PreTrainedModel:
     """Build a Demux that scores only these labels. The other words stay in its prompt, since they affect the scores."""
+    old = source.config
     words = old.labels + [label for label in labels if label not in old.labels]
-    model, tokenizer = build_model(name, words)
+    model, _ = with_other_labels(name, source, tokenizer, words)
     config, kept = model.config, [words.index(label) for label in labels]
     prompt = old.prompt if words == old.labels else config.prompt
     config.prompt = prompt | {"slots": [prompt["slots"][at] for at in kept]}
     config.label_words = [config.label_words[at] for at in kept]
-    return model, tokenizer
+    return model
 
 
 def _synonym(label: str, own: Sequence[str]) -> str | None:

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.special import expit
@@ -23,14 +24,19 @@ from ...corpora.scored import public_name
 from ...errors import InputError
 from ...files.tables.columns import simplify
 from ...hub_cards.export import write_hub_folder
+from ...inference.backends.select import means_cpu
 from ...inference.classifier import EmotionClassifier
 from ...inference.labels import LabelSpec, parse_labels
 from ...inference.languages import LanguageCheck
 from ...prompts import EMOTIONS, MAX_LABELS
 from ...starters import DEFAULT_MODEL
 from ...support.drafts import drafting_folder
-from .last_layer import Start, apply_update, read_last_layer, relabel
+from .last_layer import Start, apply_update, read_compiled, read_last_layer, relabel
+from .regression import Readings
 from .validation import FOLDS, CrossFit, Decider, cross_fit, draw_folds, held_out_decisions
+
+if TYPE_CHECKING:
+    from ...inference.backends.openvino.backend import CompiledBackend
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +44,7 @@ FEWEST_TEXTS = 2 * FOLDS
 MOST_CELLS = 250_000  # rows times labels: each of these cells needs a vector of features in memory
 SINGLE_LABEL_ROWS = 50  # fewer rows may lack a text with two labels by chance
 FEW_EXAMPLES = 5
+COMPILED_ROWS = 100  # with fewer rows, opening the compiled model takes longer than it saves
 
 
 @dataclass
@@ -104,13 +111,8 @@ def adapt(
         if check := LanguageCheck.for_model(settings.record, not any_language):
             check.add(checked.texts)
 
-        start, kind = relabel(name, source, checked.names), kind_of(source)
-        readings = read_last_layer(start.model, start.tokenizer, device, checked.texts)
-        if start.keeps_scores:  # spares a second pass over the texts
-            before = expit(readings.logits) >= [settings.cutoffs[settings.labels.index(one)] for one in checked.names]
-        else:
-            before = _starting_decisions(EmotionClassifier(source, tokenizer, device), checked)
-        del source
+        start, kind = relabel(name, source, tokenizer, checked.names), kind_of(source)
+        readings, before = _read_rows(name, settings, start, checked, device)
         can_pick_one = kind.has_own_code and kind.last_layer(start.model) is not None
         single_label = bool(
             can_pick_one and len(gold) >= SINGLE_LABEL_ROWS and gold.shape[1] > 1 and gold.sum(1).max() == 1
@@ -186,6 +188,22 @@ def _prepare(
     if rare := [f"{name} ({count})" for name, count in zip(names, gold.sum(0), strict=True) if count < FEW_EXAMPLES]:
         logger.info("These labels have too few examples to learn or measure well: %s.", ", ".join(rare))
     return replace(checked, names=names, gold=gold), folds
+
+
+def _read_rows(
+    name: str, settings: Settings, start: Start, checked: LabelledTexts, device: str | None
+) -> tuple[Readings, np.ndarray]:
+    """Return the last layer's inputs for the checked rows, and the decisions of the original model, `name`."""
+    original = cache(partial(EmotionClassifier.from_pretrained, name, device))
+    may_compile = settings.kind.takes_new_words and len(checked) >= COMPILED_ROWS and means_cpu(device)
+    if may_compile and (backend := original().main_backend).is_compiled and backend.takes_new_words:
+        readings = read_compiled(start.model, cast("CompiledBackend", backend), checked.texts)
+    else:
+        readings = read_last_layer(start.model, start.tokenizer, device, checked.texts)
+    if not start.keeps_scores:
+        return readings, _starting_decisions(original(), checked)
+    cutoffs = [settings.cutoffs[settings.labels.index(label)] for label in checked.names]
+    return readings, expit(readings.logits) >= cutoffs
 
 
 def _starting_decisions(classifier: EmotionClassifier, checked: LabelledTexts) -> np.ndarray:

@@ -59,10 +59,14 @@ class CompiledBackend(Backend):
     def tokenize(self, texts: list[str]) -> Tokens:
         return self._encode(texts)
 
-    def run_batches(self, batches: Iterator[Inputs], count: int, prompt: Prompt) -> np.ndarray:
+    def run_batches(self, batches: Iterator[Inputs], count: int, prompt: Prompt, features: bool = False) -> np.ndarray:
         if self._runner is None or is_forked():
-            return call_unforked(_run_for_fork, self._folder, list(batches), prompt)
-        return self._runner.run(batches, count, prompt)
+            return call_unforked(_run_for_fork, self._folder, list(batches), prompt, features)
+        return self._runner.run(batches, count, prompt, features)
+
+    def read_features(self, texts: list[str], prompt: Prompt) -> tuple[np.ndarray, np.ndarray]:
+        """Return a Demux's last layer's inputs for each window, [windows, labels, size], and the index of its text."""
+        return self.by_window(self.tokenize(texts), prompt, partial(self.run_batches, features=True))
 
     def fingerprint(self) -> str:
         return self._checkpoint.digest
@@ -108,5 +112,5 @@ def _open_runner(folder: Path) -> GraphRunner:
 _kept_runner = cache(_open_runner)
 
 
-def _run_for_fork(folder: Path, batches: list[Inputs], prompt: Prompt) -> np.ndarray:
-    return _kept_runner(folder).run(batches, len(batches), prompt)
+def _run_for_fork(folder: Path, batches: list[Inputs], prompt: Prompt, features: bool) -> np.ndarray:
+    return _kept_runner(folder).run(batches, len(batches), prompt, features)

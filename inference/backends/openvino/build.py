@@ -2,7 +2,6 @@
 
 import json
 import logging
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,9 +18,9 @@ from ....support.interrupts import is_interrupt
 from ...agreement import Agreement, Closeness, agreement
 from ..base import Scorer
 from ..pytorch import TorchBackend
-from ..tracing import token_embeddings, trace_reader
-from .attention import read_traced
+from ..tracing import token_embeddings, traceable_reader
 from .candidates import Candidate, candidates
+from .conversion import traced_graph
 from .embeddings import Embeddings
 from .layout import GRAPH, MANIFEST, TOKENIZER, CannotCompileError
 from .probes import Probes, Runs, all_outputs, scores
@@ -36,16 +35,13 @@ def compile_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     """Fill `folder` with the graph, the token embeddings, the tokenizer and the manifest."""
     logger.info("Compiling the model for this CPU. That is done once, and takes up to a minute.")
     bar = "Compiling the model: {bar:20} {elapsed}"
-    with (
-        tqdm(total=4, bar_format=bar, disable=None, leave=False) as progress,
-        tempfile.TemporaryDirectory(dir=folder) as scratch,
-    ):
-        manifest = _compile(checkpoint, Path(scratch) / "encoder.onnx", folder, progress)
+    with tqdm(total=4, bar_format=bar, disable=None, leave=False) as progress:
+        manifest = _compile(checkpoint, folder, progress)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
     return_freed_memory()
 
 
-def _compile(checkpoint: Checkpoint, traced: Path, folder: Path, progress: tqdm) -> dict[str, Any]:
+def _compile(checkpoint: Checkpoint, folder: Path, progress: tqdm) -> dict[str, Any]:
     def load() -> TorchBackend:
         return TorchBackend.load(checkpoint, "cpu", "fp32")
 
@@ -56,12 +52,12 @@ def _compile(checkpoint: Checkpoint, traced: Path, folder: Path, progress: tqdm)
     probes = Probes(exact)
     progress.update()
     with _as_cannot_compile():
-        trace_reader(exact, traced)
+        graph = traced_graph(traceable_reader(exact))
         expected, settings, table = all_outputs(exact, probes.few), exact.settings, token_embeddings(exact)
         rounded, unrounded = Embeddings.in_int8(table), Embeddings.exact(table, probes.ids)
         del exact, table  # frees half of the memory. They are loaded again only if int8 fails its check
         return_freed_memory()
-        plain = Candidate(settings, read_traced(traced), unrounded)
+        plain = Candidate(settings, graph, unrounded)
         is_faithful = np.allclose(all_outputs(plain, probes.few), expected, atol=1e-4, equal_nan=True)
     if not is_faithful:
         raise CannotCompileError("The model could not be compiled: its traced graph gives other scores.")

@@ -12,6 +12,7 @@ from .embeddings import Embeddings
 from .runtime import compile_graph, ov
 
 MANY_BATCHES = 5  # from this many, each core works on batches of its own
+_RAW_OUTPUTS, _FEATURES = 0, 1  # the graph's output ports
 
 
 class GraphRunner:
@@ -23,22 +24,13 @@ class GraphRunner:
         self._queues: dict[bool, ov.AsyncInferQueue] = {}
         self._lock = threading.Lock()
 
-    def run(self, batches: Iterable[Inputs], count: int, prompt: Prompt) -> np.ndarray:
-        """Run `count` batches, and return the raw outputs of all their windows, [windows, outputs]."""
-        results: dict[int, np.ndarray] = {}
-        with self._lock:
-            queue = self._queue(many_batches=count >= MANY_BATCHES)
-            if count == 1:  # spares a hand-over between threads
-                results[0] = queue[0].infer(next(iter(self.arguments(batches, prompt))))[0]
-            else:
-                queue.set_callback(lambda request, at: results.update({at: request.get_output_tensor().data.copy()}))
-                try:
-                    for at, arguments in enumerate(self.arguments(batches, prompt)):
-                        queue.start_async(arguments, at)
-                finally:
-                    queue.wait_all()
-        outputs = np.concatenate([results[at] for at in range(len(results))])
-        if "averaging" not in self._names:
+    def run(self, batches: Iterable[Inputs], count: int, prompt: Prompt, features: bool = False) -> np.ndarray:
+        """Run `count` batches, and return the raw outputs of all their windows, [windows, outputs].
+
+        With `features`, return a Demux's last layer's inputs instead, [windows, labels, size].
+        """
+        outputs = self._run(batches, count, prompt, _FEATURES if features else _RAW_OUTPUTS)
+        if features or "averaging" not in self._names:
             return outputs
         own, others = np.hsplit(outputs, [self._settings.output_count()])  # see `Reader.read_any_prompt`
         return own if prompt["before"] == self._settings.prompt["before"] else others
@@ -49,6 +41,24 @@ class GraphRunner:
         for batch in batches:
             inputs = batch | {"inputs_embeds": self._embeddings.of(batch["input_ids"]), "averaging": averaging}
             yield [inputs[name] for name in self._names]
+
+    def _run(self, batches: Iterable[Inputs], count: int, prompt: Prompt, port: int) -> np.ndarray:
+        results: dict[int, np.ndarray] = {}
+
+        def keep(request: ov.InferRequest, at: int) -> None:
+            results[at] = request.get_output_tensor(port).data.copy()
+
+        with self._lock:
+            queue = self._queue(many_batches=count >= MANY_BATCHES)
+            if count == 1:  # spares a hand-over between threads
+                return queue[0].infer(next(iter(self.arguments(batches, prompt))))[port]
+            queue.set_callback(keep)
+            try:
+                for at, arguments in enumerate(self.arguments(batches, prompt)):
+                    queue.start_async(arguments, at)
+            finally:
+                queue.wait_all()
+        return np.concatenate([results[at] for at in range(len(results))])
 
     def _queue(self, many_batches: bool) -> ov.AsyncInferQueue:
         if many_batches not in self._queues:

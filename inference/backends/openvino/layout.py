@@ -3,7 +3,7 @@
 from ....errors import InputError
 
 GRAPH, TOKENIZER, MANIFEST = "graph.xml", "tokenizer.json", "manifest.json"
-BUILD_VERSION = 4  # raise it when a build would come out differently
+BUILD_VERSION = 5  # raise it when a build would come out differently
 
 
 class CannotCompileError(InputError):

@@ -7,7 +7,6 @@ own offset and step, and the weights absorb them, after SmoothQuant (Xiao et al.
 widest channels bypass the int8 product in floats, after LLM.int8() (Dettmers et al., 2022).
 """
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ SMOOTHINGS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # how much of the channels' spread 
 TYPICAL = 0.9  # every channel gets at least the range that this share of them stay within
 OUTLIERS = 8  # how many channels may bypass the int8 product
 OUTLIER_GAIN = 3  # the factor by which a bypass must cut the noise, since it costs time
-_HEAD = re.compile(r"/(head|hidden)(_\d+)?/")  # in a node's name
+_HEAD = ".head."  # in a node's name
 _ELEMENTWISE = {"Add", "Divide", "Erf", "Gelu", "Multiply", "Relu", "Tanh"}
 
 
@@ -45,7 +44,7 @@ def fit_grids(graph: ov.Model, batches: Iterable[list[np.ndarray]], weight_limit
     grids = []
     for at, layers in enumerate(groups):
         low, high, mean, square = np.stack([batch[4 * at : 4 * at + 4] for batch in seen], axis=1)
-        weights = np.hstack([_constant(layer.input_value(1)) for layer in layers])
+        weights = np.hstack([_weights(layer) for layer in layers])
         variance = square.mean(0) - mean.mean(0) ** 2
         grids.append(_best_grid(low.min(0), high.max(0), mean.mean(0), variance, weights, weight_limit))
     return grids
@@ -73,7 +72,7 @@ def quantized(graph: ov.Model, grids: list[Grid], form: MatrixProducts, spared: 
         if layout is not form:
             levels, wide = form.enter(levels, len(step)), form.enter(wide, len(outliers)) if len(outliers) else None
         for layer in layers:
-            weights = _constant(layer.input_value(1)).copy()  # [inputs, outputs]
+            weights = _weights(layer).copy()
             around, weights[outliers] = weights[outliers], 0
             stretched = weights * step[:, None]
             scale = np.abs(stretched).max(0) / form.weight_limit + 1e-30
@@ -120,7 +119,7 @@ def _linear_layers(graph: ov.Model) -> list[list[ov.Node]]:
     """Find the encoder's linear layers, grouped by their input. The heads are small, so they stay exact."""
     groups: dict[str, list[ov.Node]] = {}
     for node in graph.get_ordered_ops():
-        if node.get_type_name() == "MatMul" and not _HEAD.search(node.get_friendly_name()):
+        if node.get_type_name() == "MatMul" and _HEAD not in node.get_friendly_name():
             states, weight = node.input_values()
             if _is_constant(weight) and len(weight.get_partial_shape()) == 2 and len(states.get_partial_shape()) == 3:
                 groups.setdefault(states.get_node().get_name(), []).append(node)
@@ -135,6 +134,12 @@ def _activation(node: ov.Node) -> list[ov.Node]:
         if len({path[0].get_name() for path in paths}) == 1:
             return [paths[0][0], *(step for path in paths for step in path[1:]), node]
     return [node]
+
+
+def _weights(layer: ov.Node) -> np.ndarray:
+    """Return a linear layer's weights, [inputs, outputs]."""
+    stored = _constant(layer.input_value(1))
+    return stored.T if layer.get_attributes()["transpose_b"] else stored
 
 
 def _with_bias(layer: ov.Node) -> tuple[ov.Node, np.ndarray | int]:

@@ -23,7 +23,7 @@ from .kinds import SENTENCE_ENCODER, classifier_kind
 
 logger = logging.getLogger(__name__)
 
-# The small sentence encoders that conversion and students start from.
+# The small sentence encoders of conversion and topics, which students also start from.
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SEEDS = "seeds.json"  # marks the folder of a run with several seeds, and lists them

@@ -22,15 +22,21 @@ LOADING = {"dtype": torch.float32, "trust_remote_code": False, "use_kernels": Fa
 
 
 @contextmanager
-def loading_model(name: object) -> Iterator[None]:
-    """Give a short message if the model cannot be loaded, and silence transformers' report of unused weights."""
+def quiet_transformers() -> Iterator[None]:
+    """Silence transformers' warnings."""
     verbosity = transformers_logging.get_verbosity()
     transformers_logging.set_verbosity_error()
     try:
-        with explaining_model(name):
-            yield
+        yield
     finally:
         transformers_logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def loading_model(name: object) -> Iterator[None]:
+    """Give a short message if the model cannot be loaded, and silence transformers' report of unused weights."""
+    with quiet_transformers(), explaining_model(name):
+        yield
 
 
 def load_backbone(name: str, auto_class: Any = AutoModel) -> tuple[PreTrainedModel, TokenizersBackend]:

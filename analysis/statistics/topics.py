@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checkpoints.locate import SentenceEncoder
+from ...checkpoints.locate import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SentenceEncoder
 from ...files.units.spans import unit_spans
 from ...inference.backends.select import open_backend
 from ...inference.languages import ENGLISH, SAMPLE_TEXTS, is_unreadable
@@ -18,8 +18,6 @@ from .phrases import PhraseIndex, shortened
 from .prevalence import binomial_interval
 from .words import Vocabulary
 
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 OTHER_LANGUAGES_SHARE = 0.02  # of the texts, from which the multilingual encoder is used
 # These two limits bound the time. Random texts are read until one is reached.
 MOST_SENTENCES, MOST_BYTES = 10_000, 450_000

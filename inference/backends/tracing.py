@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...calibration import calibrated
+from ...checkpoints.pretrained import quiet_transformers
 from ...modeling_emo import frame_texts
 from ...prompts import slot_averaging
 from ...windows import join_outputs
@@ -35,8 +36,8 @@ class Traceable(nn.Module):
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    """Turn off gradients, and the tracer's warnings about values that it treats as constants."""
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    """Turn off gradients, and the warnings about values that the tracer treats as constants or merely looks up."""
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"), quiet_transformers():
         yield
 
 

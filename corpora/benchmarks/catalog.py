@@ -1,6 +1,7 @@
 """The data sets that a command can name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import datasets
@@ -15,6 +16,7 @@ from ..partial_labels import joined
 from . import brighter, intensities
 from .clinc150 import load_encyclopedia, load_requests
 from .goemotions import load_goemotions
+from .intensities import Splits
 from .real_texts import SOURCES, load_real_texts
 from .semeval import load_semeval
 from .single_label import load_tec
@@ -32,9 +34,18 @@ class Benchmark(NamedTuple):
         swaps: For some texts, the same text about someone else.
     """
 
-    splits: dict[str, LabelledTexts]
+    splits: Splits
     languages: list[str]
     swaps: dict[str, str]
+
+
+class _Request(NamedTuple):
+    """The arguments of `load_benchmark`. `languages` is empty if none were chosen."""
+
+    languages: list[str]
+    data_dir: str | None
+    seed: int
+    subset: Sequence[str] | None
 
 
 def load_benchmark(
@@ -45,32 +56,7 @@ def load_benchmark(
     Without `languages`, SemEval's sets are English, and the others have all of theirs.
     """
     check_selection(name, languages, subset)
-    if name in ("real-texts", "real-texts-intensity"):
-        load = load_real_texts if name == "real-texts" else intensities.load_real_text_intensity
-        is_english = subset is not None and all(SOURCES[source].is_english for source in subset if source in SOURCES)
-        return Benchmark(load(subset, data_dir), ["en"] if is_english else ["en", "id"], {})
-    if name in NEUTRAL:
-        splits = {split: unlabelled(texts) for split, texts in NEUTRAL[name](data_dir).items()}
-        return Benchmark(_without_held_out_texts(splits), ["en"], {})
-    if name == "everyday":
-        return Benchmark(*load_everyday(languages, seed, subset))
-    if name == "brighter":
-        return _brighter(list(dict.fromkeys(languages or brighter.LANGUAGES)), data_dir)
-    if name == "brighter-intensity":
-        chosen = list(dict.fromkeys(languages or intensities.BRIGHTER_LANGUAGES))
-        return Benchmark(intensities.load_brighter_intensity(chosen, data_dir), _hub_codes(chosen), {})
-    if name == "emobank":
-        return Benchmark(intensities.load_emobank(data_dir), ["en"], {})
-    languages = list(dict.fromkeys(languages or ["en"]))
-    if load_graded := {"ei-reg": intensities.load_ei_reg, "v-reg": intensities.load_v_reg}.get(name):
-        return Benchmark(load_graded(languages, data_dir), languages, {})
-    if name == "semeval":
-        loaded = _without_held_out_ids(load_semeval(languages, data_dir), name, "ID")
-    elif name == "goemotions":
-        loaded = _without_held_out_ids(load_goemotions(data_dir), name, "id")
-    else:
-        loaded = load_xed(data_dir) if name == "xed" else {"train": load_tec(data_dir)}
-    return Benchmark({split: from_dataset(rows, f"the {split} split") for split, rows in loaded.items()}, languages, {})
+    return _LOADERS[name](_Request(list(dict.fromkeys(languages or ())), data_dir, seed, subset))
 
 
 def check_selection(name: str | None, languages: Sequence[str] | None, subset: Sequence[str] | None) -> None:
@@ -87,8 +73,23 @@ def unlabelled(texts: list[str]) -> LabelledTexts:
     return LabelledTexts(texts, [], np.zeros((len(texts), 0), bool), np.arange(len(texts)))
 
 
-def _brighter(languages: list[str], data_dir: str | None) -> Benchmark:
-    parts = [brighter.load_brighter(language, data_dir) for language in languages]
+def _semeval(request: _Request) -> Benchmark:
+    languages = request.languages or ["en"]
+    return _from_datasets(_without_held_out_ids(load_semeval(languages, request.data_dir), "semeval", "ID"), languages)
+
+
+def _semeval_grades(load: Callable[[list[str], str | None], Splits], request: _Request) -> Benchmark:
+    languages = request.languages or ["en"]
+    return Benchmark(load(languages, request.data_dir), languages, {})
+
+
+def _goemotions(request: _Request) -> Benchmark:
+    return _from_datasets(_without_held_out_ids(load_goemotions(request.data_dir), "goemotions", "id"), ["en"])
+
+
+def _brighter(request: _Request) -> Benchmark:
+    languages = request.languages or list(brighter.LANGUAGES)
+    parts = [brighter.load_brighter(language, request.data_dir) for language in languages]
     splits = {
         split: joined([from_dataset(part[split]) for part in parts if split in part])
         for split in brighter.SPLITS
@@ -97,11 +98,48 @@ def _brighter(languages: list[str], data_dir: str | None) -> Benchmark:
     return Benchmark(_without_held_out_texts(splits), _hub_codes(languages), {})
 
 
+def _brighter_grades(request: _Request) -> Benchmark:
+    languages = request.languages or list(intensities.BRIGHTER_LANGUAGES)
+    return Benchmark(intensities.load_brighter_intensity(languages, request.data_dir), _hub_codes(languages), {})
+
+
+def _real_texts(load: Callable[[Sequence[str] | None, str | None], Splits], request: _Request) -> Benchmark:
+    splits = load(request.subset, request.data_dir)
+    is_english = request.subset and all(SOURCES[source].is_english for source in request.subset)
+    return Benchmark(splits, ["en"] if is_english else ["en", "id"], {})
+
+
+def _neutral(name: str, request: _Request) -> Benchmark:
+    splits = {split: unlabelled(texts) for split, texts in NEUTRAL[name](request.data_dir).items()}
+    return Benchmark(_without_held_out_texts(splits), ["en"], {})
+
+
+_LOADERS: dict[str, Callable[[_Request], Benchmark]] = {
+    "semeval": _semeval,
+    "ei-reg": partial(_semeval_grades, intensities.load_ei_reg),
+    "v-reg": partial(_semeval_grades, intensities.load_v_reg),
+    "goemotions": _goemotions,
+    "brighter": _brighter,
+    "brighter-intensity": _brighter_grades,
+    "real-texts": partial(_real_texts, load_real_texts),
+    "real-texts-intensity": partial(_real_texts, intensities.load_real_text_intensity),
+    "everyday": lambda request: Benchmark(*load_everyday(request.languages, request.seed, request.subset)),
+    "emobank": lambda request: Benchmark(intensities.load_emobank(request.data_dir), ["en"], {}),
+    "xed": lambda request: _from_datasets(load_xed(request.data_dir), ["en"]),
+    "tec": lambda request: _from_datasets({"train": load_tec(request.data_dir)}, ["en"]),
+    **{name: partial(_neutral, name) for name in NEUTRAL},
+}
+
+
+def _from_datasets(splits: Mapping[str, datasets.Dataset], languages: list[str]) -> Benchmark:
+    return Benchmark({split: from_dataset(rows, f"the {split} split") for split, rows in splits.items()}, languages, {})
+
+
 def _hub_codes(languages: list[str]) -> list[str]:
     return list(dict.fromkeys(brighter.LANGUAGES.get(code, code) for code in languages))
 
 
-def _without_held_out_texts(splits: dict[str, LabelledTexts]) -> dict[str, LabelledTexts]:
+def _without_held_out_texts(splits: Splits) -> Splits:
     held_out = (text for part, split in splits.items() if part != "train" for text in split.texts)
     return splits | {"train": splits["train"].select(unseen(splits["train"].texts, held_out))}
 

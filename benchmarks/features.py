@@ -1,7 +1,7 @@
-"""The seconds that sentences, intensity, each document format and topics take, by command, in Python and on the server.
+"""Time sentences, intensity, each document format and topics: by command, in Python and on the server.
 
-The text is EmoBank's sentences in their own order, five to a paragraph. Every case labels the same sentences, so the first
-row, which gives them one by one, is the one to compare with. A command's time includes its start, and the others do not.
+The text is EmoBank's sentences in their own order, five to a paragraph. Every case labels the same sentences, so
+compare each with the first, which gives them one by one. Only a command's time includes its start.
 """
 
 import html

@@ -104,6 +104,7 @@ def test_refusals(classifier, backbone, tmp_path):
         (["one", "two"], {}, "at least 10"),
         (TEXTS, {"layers": 3}, "layers is 3"),
         (TEXTS, {"epochs": 0}, "above 0"),
+        (TEXTS, {"batch_tokens": 0}, "above 0"),
         (TEXTS, {"dropout": 1}, "below 1"),
         (TEXTS, {"dress": 2}, "between 0 and 1"),
     ]:

@@ -49,7 +49,7 @@ class DemuxModel(EmoModel):
 
     def shared_logits(self, features: Tensor) -> Tensor:
         """Return the logits of any label words, [windows, labels], from the head's features of their states."""
-        return self.head.output(features)[..., 0]
+        return self.head.output(features.flatten(0, 1)).view(features.shape[:2])
 
     def own_logits(self, features: Tensor) -> Tensor:
         """Return the logits of the model's own labels. An adapted model has separate weights for each."""

@@ -57,7 +57,8 @@ def traceable_reader(exact: TorchBackend) -> Traceable:
     sample["inputs_embeds"] = token_embeddings(exact)[sample.pop("input_ids")]
     if not exact.settings.kind.takes_new_words:
         return Traceable(reader, lambda inputs: reader(inputs, prompt), sample)
-    sample["averaging"] = np.array(slot_averaging(prompt["slots"], len(prompt["before"])), np.float32)
+    slots = 2 * prompt["slots"]  # an axis of size 1 would be fixed at that size
+    sample["averaging"] = np.array(slot_averaging(slots, len(prompt["before"])), np.float32)
     return Traceable(reader, lambda inputs: reader.read_any_prompt(inputs, inputs.pop("averaging")), sample)
 
 

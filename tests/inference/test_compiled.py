@@ -196,7 +196,7 @@ def test_a_cache_that_cannot_be_written_changes_no_score(checkpoint, compiled, c
 
 @pytest.mark.parametrize("error", [RuntimeError("unknown operator"), OSError("No space left on device")])
 def test_only_the_model_and_never_the_disk_sends_a_job_to_torch(checkpoint, cache, monkeypatch, error):
-    monkeypatch.setattr("torch.jit.trace", Mock(side_effect=error))
+    monkeypatch.setattr("torch.export.export", Mock(side_effect=error))
     if isinstance(error, RuntimeError):
         assert EmotionClassifier.from_pretrained(checkpoint, "cpu").backend.startswith("torch")
     with pytest.raises(InputError, match=f"could not be compiled.*{error}"):
@@ -205,7 +205,7 @@ def test_only_the_model_and_never_the_disk_sends_a_job_to_torch(checkpoint, cach
 
 def test_a_ctrl_c_that_tracing_wraps_ends_the_command(cli, checkpoint, cache, monkeypatch):
     (error := RuntimeError("export failed")).__cause__ = KeyboardInterrupt()
-    monkeypatch.setattr("torch.jit.trace", Mock(side_effect=error))
+    monkeypatch.setattr("torch.export.export", Mock(side_effect=error))
     assert not cli("predict", "--device", "cpu", "-m", checkpoint, "fine", status=130).out
 
 

@@ -7,15 +7,17 @@ from .runtime import ov
 
 
 def traced_graph(model: Traceable) -> ov.Model:
-    """Trace the model, and return a graph that has its own copy of the weights.
+    """Export the model, and return a graph that takes any size on the first two axes of each input.
 
     `openvino.convert_model` does the same, but it reports its use to a server.
     """
-    from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder  # `runtime` must import OpenVINO first
+    from openvino.frontend.pytorch.fx_decoder import TorchFXPythonDecoder  # `runtime` must import OpenVINO first
 
+    axes = dict.fromkeys((0, 1), torch.export.Dim.AUTO)
     with tracing():
-        traced = torch.jit.trace(model, model.sample, check_trace=False)
-        decoder = TorchScriptPythonDecoder(traced, example_input=model.sample, shared_memory=False, skip_freeze=True)
+        model(*model.sample)  # fills the model's caches, which would otherwise keep the export's fake tensors
+        program = torch.export.export(model, model.sample, dynamic_shapes=((axes,) * len(model.sample),))
+        decoder = TorchFXPythonDecoder.from_exported_program(program)
         frontend = ov.frontend.FrontEndManager().load_by_framework("pytorch")
         graph = frontend.convert(frontend.load(decoder))
     for port, name in zip(graph.inputs, model.input_names, strict=True):

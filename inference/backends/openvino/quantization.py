@@ -19,7 +19,6 @@ SMOOTHINGS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # how much of the channels' spread 
 TYPICAL = 0.9  # every channel gets at least the range that this share of them stay within
 OUTLIERS = 8  # how many channels may bypass the int8 product
 OUTLIER_GAIN = 3  # the factor by which a bypass must cut the noise, since it costs time
-_HEAD = ".head."  # in a node's name
 _ELEMENTWISE = {"Add", "Divide", "Erf", "Gelu", "Multiply", "Relu", "Tanh"}
 
 
@@ -116,10 +115,10 @@ def _best_grid(
 
 
 def _linear_layers(graph: ov.Model) -> list[list[ov.Node]]:
-    """Find the encoder's linear layers, grouped by their input. The heads are small, so they stay exact."""
+    """Find the encoder's linear layers, grouped by their input. A head's input has two axes, so it stays exact."""
     groups: dict[str, list[ov.Node]] = {}
     for node in graph.get_ordered_ops():
-        if node.get_type_name() == "MatMul" and _HEAD not in node.get_friendly_name():
+        if node.get_type_name() == "MatMul":
             states, weight = node.input_values()
             if _is_constant(weight) and len(weight.get_partial_shape()) == 2 and len(states.get_partial_shape()) == 3:
                 groups.setdefault(states.get_node().get_name(), []).append(node)

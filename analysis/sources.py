@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from ..corpora.labels import dataset_table
 from ..errors import InputError
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from datasets import Dataset
     from pandas import DataFrame
 
-Data: TypeAlias = "str | Path | DataFrame | Dataset | Table"
-Model: TypeAlias = str | Path | EmotionClassifier
-TextColumn: TypeAlias = str | Sequence[str] | None
+type Data = str | Path | DataFrame | Dataset | Table
+type Model = str | Path | EmotionClassifier
+type TextColumn = str | Sequence[str] | None
 
 
 def as_table(

@@ -51,7 +51,9 @@ def changed_by_dress(classifier: EmotionClassifier, split: str, data_dir: str) -
     texts = drawn(load_real_texts(english, data_dir)[split].texts, 300)
     plain = classifier.predict(texts).decisions
     return {
-        name: float((classifier.predict(list(map(dress, texts, range(len(texts))))).decisions != plain).any(1).mean())
+        name: float(
+            (classifier.predict([dress(text, at) for at, text in enumerate(texts)]).decisions != plain).any(1).mean()
+        )
         for name, dress in DRESSES.items()
     }
 

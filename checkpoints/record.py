@@ -4,14 +4,13 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from ..corpora.overlap import text_key
 
 if TYPE_CHECKING:
     from transformers import PretrainedConfig
 
-Item = TypeVar("Item")
 LabelScores = dict[str, dict[str, float]]  # for each label, its precision, recall, f1 and support
 
 
@@ -151,5 +150,5 @@ def editing_record(config: "PretrainedConfig") -> Iterator[TrainingRecord]:
     config.training_record = record.to_json()
 
 
-def _distinct(items: Iterable[Item]) -> list[Item]:
+def _distinct[Item](items: Iterable[Item]) -> list[Item]:
     return list(dict.fromkeys(items))

@@ -4,11 +4,9 @@ import argparse
 from collections.abc import Collection, Sequence
 from dataclasses import MISSING, fields
 from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from ..support.flag_files import expand_files
-
-Options = TypeVar("Options")
 
 
 class Parser(argparse.ArgumentParser):
@@ -64,7 +62,7 @@ def add_fields(
         )
 
 
-def from_fields(args: argparse.Namespace, kind: type[Options]) -> Options:
+def from_fields[Options](args: argparse.Namespace, kind: type[Options]) -> Options:
     """Build the dataclass from the flags that have its fields' names."""
     names = (spec.name for spec in fields(kind))  # type: ignore[arg-type]
     return kind(**{name: getattr(args, name) for name in names if name in args})

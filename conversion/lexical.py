@@ -118,7 +118,8 @@ def _clean(text: str) -> list[str]:
 
 def _read_vectors(path: Path) -> Callable[[str], Any]:
     """Read word2vec (text or .bin), GloVe, or fastText (.vec or .bin), gzipped or not."""
-    with needs_extra("lexical"):
+    # It is in no extra, since PyPI has no build of it for Python 3.14, and pip would then refuse the whole extra.
+    with explaining("Reading a file of vectors needs gensim", "Run: conda install --channel conda-forge gensim"):
         from gensim.models import KeyedVectors, fasttext
         from gensim.utils import open as open_file
 
@@ -132,4 +133,4 @@ def _read_vectors(path: Path) -> Callable[[str], Any]:
             vectors = KeyedVectors.load_word2vec_format(
                 str(path), binary=".bin" in path.suffixes, no_header=not has_header
             )
-    return lambda word: vectors[word] if word in vectors else None  # noqa: SIM401
+    return lambda word: vectors[word] if word in vectors else None

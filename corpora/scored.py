@@ -65,7 +65,7 @@ def read_scores(
         cells = [row.get(column) for column in columns]
         try:
             scores[at] = cells
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             with table.at(line):
                 scores[at] = list(map(_as_score, cells))
         predicted = row.get(predicted_column)

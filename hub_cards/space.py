@@ -24,7 +24,7 @@ title: demux-memo
 emoji: 🎭
 sdk: gradio
 sdk_version: {gradio}
-python_version: "3.11"
+python_version: "3.14"
 app_file: app.py
 ---
 

@@ -101,9 +101,9 @@ def saved_identity(output: Path) -> Identity | None:
     """Return the identity of the unfinished job that writes `output`: None if there is none, {} if it is damaged."""
     try:
         saved = json.loads((unfinished_folder(output) / "job.json").read_text(encoding="utf-8"))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return saved if isinstance(saved, dict) and "format version" in saved else {}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from huggingface_hub import constants
 
@@ -22,8 +22,6 @@ from .labellers import BACK_END, MODEL, MODEL_NAMES, Identity, Labeller
 logger = logging.getLogger(__name__)
 
 DEFAULT = "(default)"  # stands among a job's model names if the command named no model
-
-SomeLabeller = TypeVar("SomeLabeller", bound=Labeller)
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class ModelChoice:
         return EmotionClassifier.from_pretrained(self.name, self.device, self.precision)
 
 
-class Opened(NamedTuple, Generic[SomeLabeller]):
+class Opened[SomeLabeller: Labeller](NamedTuple):
     """A job's labeller, the model behind it, and whether it carries on an unfinished job."""
 
     labeller: SomeLabeller
@@ -53,7 +51,7 @@ class Opened(NamedTuple, Generic[SomeLabeller]):
     carries_on: bool
 
 
-def open_labeller(
+def open_labeller[SomeLabeller: Labeller](
     output: Path | None, facts: Identity, asked: ModelChoice, make: Callable[[ModelChoice], SomeLabeller]
 ) -> Opened[SomeLabeller]:
     """Load the model that began the unfinished job at `output`, if this is the same job. Else load the `asked` one.

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import datasets
 import numpy as np
@@ -25,7 +24,7 @@ from .options import DATA_SETS, DataOptions
 
 logger = logging.getLogger(__name__)
 
-Source: TypeAlias = LabelledTexts | datasets.Dataset | str  # of one split. A string is a file's path
+type Source = LabelledTexts | datasets.Dataset | str  # of one split. A string is a file's path
 
 
 @dataclass

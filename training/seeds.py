@@ -80,7 +80,8 @@ def train_seeds(
     summary = {split: _summary([result[split] for result in results]) for split in results[0]}
     _write(output / RESULTS, summary)
     for split, metrics in summary.items():
-        logger.info("%s, over %d seeds: %s", split, len(seeds), ", ".join(map(_described, metrics, metrics.values())))
+        described = ", ".join(_described(key, figures) for key, figures in metrics.items())
+        logger.info("%s, over %d seeds: %s", split, len(seeds), described)
     return summary
 
 

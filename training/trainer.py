@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import datasets
 import numpy as np
@@ -48,7 +48,7 @@ from .losses import EmotionLoss, known_bce, swap_loss
 from .metrics import EmotionMetrics
 from .priors import label_odds, label_prior, start_at_base_rates
 
-Data: TypeAlias = datasets.Dataset | LabelledTexts
+type Data = datasets.Dataset | LabelledTexts
 
 
 class EmotionTrainer(Trainer):

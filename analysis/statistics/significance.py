@@ -82,7 +82,7 @@ def compare_at_like_length(
 ) -> LikeLength:
     """Run the Cochran-Mantel-Haenszel test on `labels` [rows, labels], with bands of text length as its strata."""
     _, band = np.unique((BANDS_PER_DOUBLING * np.log2(np.maximum(lengths, 1))).astype(int), return_inverse=True)
-    bands = band.max() + 1
+    bands = int(band.max()) + 1
     own = group_sums(np.column_stack([np.ones(len(labels), bool), labels]), groups * bands + band, len(parents) * bands)
     rest = rest_sums(own.reshape(len(parents), -1), parents).reshape(len(parents), bands, -1)
     own = own.reshape(rest.shape)  # [groups, bands, 1 + labels]

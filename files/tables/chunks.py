@@ -1,14 +1,11 @@
 """Cutting a stream into pieces of bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 CHUNK_CHARACTERS = 2_000_000
 
-Item = TypeVar("Item")
 
-
-def chunks(items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+def chunks[Item](items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
     """Yield lists of at most `most` items. A list ends early once the items' sizes add up to `CHUNK_CHARACTERS`."""
     chunk, characters = [], 0
     for item in items:

@@ -59,7 +59,7 @@ def _find_header(rows: Sequence[Cells], used: list[int], named: Sequence[str]) -
         return at, None
     has_name, after_gap = holds_name(rows[at], named), at - 1 not in filled
     columns = zip_longest(*rows[at + 1 :])
-    over_numbers = not is_one_column and any(map(heads_numbers, rows[at], columns))
+    over_numbers = not is_one_column and any(map(heads_numbers, rows[at], columns, strict=False))
     above = used[:1] if is_one_column and not named else used  # further down, "Comment" may well be one of the texts
     rival = next((one for one in above if one < at and holds_name(rows[one], named)), None)
     if rival is None:

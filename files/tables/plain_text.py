@@ -42,7 +42,7 @@ def _starts_jsonl(top: list[str], options: ReadOptions) -> bool:
     """Whether the text is JSONL. A single line with one object counts only if that object has a text field."""
     try:
         first = json.loads(top[0], strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     if not isinstance(first, dict):
         return False

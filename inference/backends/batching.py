@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,11 +9,8 @@ from ...files.tables.chunks import chunks
 
 SORTED_TEXTS = 8192  # texts tokenized and sorted together; bounds memory however many come
 
-Item = TypeVar("Item")
-Prepared = TypeVar("Prepared")
 
-
-def map_distinct(
+def map_distinct[Prepared](
     texts: Sequence[str | None],
     width: int,
     compute: Callable[[Prepared], np.ndarray],
@@ -30,7 +26,7 @@ def map_distinct(
     return values[[-1 if text is None else position[text] for text in texts]]
 
 
-def _one_ahead(work: Callable[[Item], Prepared], items: list[Item]) -> Iterator[Prepared]:
+def _one_ahead[Item, Prepared](work: Callable[[Item], Prepared], items: list[Item]) -> Iterator[Prepared]:
     if len(items) < 2:
         yield from map(work, items)
         return

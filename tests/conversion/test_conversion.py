@@ -156,6 +156,7 @@ def test_converted_data_trains_a_model(cli, backbone, tmp_path):
 @needs_spacy
 @pytest.mark.parametrize("header", ["", "6 2\n"], ids=["glove", "word2vec"])
 def test_the_lexical_method_is_equations_1_5_and_6(tmp_path, header):
+    pytest.importorskip("gensim", reason="needs gensim, from conda-forge")
     vectors = {"good": (1, 0), "bad": (0, 1), "happy": (3, 4), "life": (-4, 3), "crying": (0, 2), "cat": (-1, 0)}
     (tmp_path / "vectors.txt").write_text(header + "".join(f"{word} {x} {y}\n" for word, (x, y) in vectors.items()))
     (tmp_path / "emotions.csv").write_text("emotion,polarity,words\nup,1,good\ndown,-1,bad\n")

@@ -5,9 +5,9 @@ import gzip
 import io
 import json
 import lzma
-import sys
 import tracemalloc
 import zipfile
+from compression import zstd
 from pathlib import Path
 
 import pandas as pd
@@ -21,11 +21,6 @@ from demux_memo.files.tables.formats import output_name
 from demux_memo.files.tables.pipes import LiveTable
 from demux_memo.files.tables.reading import ReadOptions, read_table
 from demux_memo.files.tables.table import Question
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 TEXTS = ["Qué alegría", "so sad"]
 JSONL = "".join(json.dumps({"id": at, "body": text}) + "\n" for at, text in enumerate(TEXTS)).encode()

@@ -1,8 +1,7 @@
 """Exported folders where other people run them: without this package, on transformers 4 and 5, and under hf-serve.
 
 DEMUX_MEMO_TRANSFORMERS4 lists folders, as PATH does, each made by `pip install --target FOLDER transformers==4.x`.
-DEMUX_MEMO_HF_SERVE is such a folder with hf-serve 0.1.5, made as in .ci/run. Later releases, up to 0.2.0, load
-handlers with the same code, but do not start on Python 3.11.
+DEMUX_MEMO_HF_SERVE is such a folder with hf-serve, made as in .ci/run.
 """
 
 import json

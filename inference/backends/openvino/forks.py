@@ -11,9 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 _IMPORTED_BY = os.getpid()
 _helpers: dict[tuple[int, int], subprocess.Popen] = {}  # by the process and the thread that calls
@@ -24,7 +22,7 @@ def is_forked() -> bool:
     return os.getpid() != _IMPORTED_BY
 
 
-def call_unforked(function: Callable[..., Result], *arguments: Any) -> Result:
+def call_unforked[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a module-level function. In a forked process, call it in a helper process, which is kept for later calls."""
     if not is_forked():
         return function(*arguments)

@@ -343,7 +343,8 @@ def test_a_body_that_stalls_gets_408(classifier, monkeypatch):
     [
         ("/", b'{"inputs": "a",}', "not valid JSON at character 1"),
         ("/", b"\xff\xfe", "not UTF-8"),
-        ("/", b"[" * 3000, "parsing the body"),
+        ("/", b"[" * 3000, "not valid JSON at character 3,001"),
+        ("/", b'{"inputs": ' + b"[" * 3000 + b"]" * 3000 + b"}", "inputs[0] must be a text"),
         ("/", b'["a"]', "not a JSON object"),
         ("/", b"", "not a JSON object"),
         ("/", b'{"text": "a"}', 'The body has no "inputs"'),
@@ -358,7 +359,7 @@ def test_a_body_that_stalls_gets_408(classifier, monkeypatch):
         ("/", b'{"inputs": "a", "unit": "sentence"}', "Send the request to /predict"),
         ("/predict", b'{"inputs": "a", "unit": "word"}', 'unit must be "text", "sentence" or "paragraph"'),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_malformed_request_gets_plain_words(classifier, path, content, message):
     answer = post(classifier, path, content=content)

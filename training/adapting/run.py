@@ -194,8 +194,9 @@ def _read_rows(
     name: str, settings: Settings, start: Start, checked: LabelledTexts, device: str | None
 ) -> tuple[Readings, np.ndarray]:
     """Return the last layer's inputs for the checked rows, and the decisions of the original model, `name`."""
-    original = cache(partial(EmotionClassifier.from_pretrained, name, device))
-    may_compile = settings.kind.takes_new_words and len(checked) >= COMPILED_ROWS and means_cpu(device)
+    is_many = len(checked) >= COMPILED_ROWS
+    original = cache(partial(EmotionClassifier.from_pretrained, name, device, "auto" if is_many else "fp32"))
+    may_compile = is_many and settings.kind.takes_new_words and means_cpu(device)
     if may_compile and (backend := original().main_backend).is_compiled and backend.takes_new_words:
         readings = read_compiled(start.model, cast("CompiledBackend", backend), checked.texts)
     else:

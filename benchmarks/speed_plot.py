@@ -14,7 +14,8 @@ def plot(points: dict[str, tuple[float, float]], path: str) -> None:
         is_ours = name in starter_names()
         axes.scatter(rate, 100 * jaccard, s=70, color="#ea580c" if is_ours else "#64748b", zorder=2)
         label = f"{name}\n{rate:,.0f}/s, {100 * jaccard:.1f}{'' if is_ours else ' as published'}"
-        axes.annotate(label, (rate, 100 * jaccard), (0, 9), textcoords="offset points", ha="center", fontsize=9)
+        offset = (0, 9 if is_ours else -28)  # the peers lie close under one starter
+        axes.annotate(label, (rate, 100 * jaccard), offset, textcoords="offset points", ha="center", fontsize=9)
     axes.set(xscale="log", xlabel="tweets per second, from raw text", ylabel="test Jaccard, SemEval English")
     axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter=ScalarFormatter())
     axes.xaxis.set_minor_formatter(NullFormatter())

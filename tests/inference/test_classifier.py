@@ -37,7 +37,16 @@ def test_missing_texts_keep_their_rows(classifier):
     assert not results.decisions[:5].any()
 
 
-MISSING = [None, pd.NA, pd.NaT, float("nan"), np.float32("nan"), np.datetime64("NaT", "s"), np.ma.masked, pa.scalar(None)]
+MISSING = [
+    None,
+    pd.NA,
+    pd.NaT,
+    float("nan"),
+    np.float32("nan"),
+    np.datetime64("NaT", "s"),
+    np.ma.masked,
+    pa.scalar(None),
+]
 
 
 @pytest.mark.parametrize("missing", MISSING, ids=repr)

@@ -49,6 +49,7 @@ class DemuxModel(EmoModel):
 
     def shared_logits(self, features: Tensor) -> Tensor:
         """Return the logits of any label words, [windows, labels], from the head's features of their states."""
+        # The input gets two axes, since the compiled model rounds every linear layer whose input has three.
         return self.head.output(features.flatten(0, 1)).view(features.shape[:2])
 
     def own_logits(self, features: Tensor) -> Tensor:

@@ -50,12 +50,11 @@ def changed_by_dress(classifier: EmotionClassifier, split: str, data_dir: str) -
     english = ["banking77", "emobank", "goemotions", "review-sentences"]
     texts = drawn(load_real_texts(english, data_dir)[split].texts, 300)
     plain = classifier.predict(texts).decisions
-    return {
-        name: float(
-            (classifier.predict([dress(text, at) for at, text in enumerate(texts)]).decisions != plain).any(1).mean()
-        )
-        for name, dress in DRESSES.items()
-    }
+    changed = {}
+    for name, dress in DRESSES.items():
+        dressed = classifier.predict([dress(text, at) for at, text in enumerate(texts)]).decisions
+        changed[name] = float((dressed != plain).any(1).mean())
+    return changed
 
 
 def neutral_texts(split: str, data_dir: str) -> dict[str, list[str]]:

@@ -53,7 +53,7 @@ class Reader(nn.Module):
         """
         self._read_first(averaging.shape[1])
         states, text_state = self.model.read_states(self._prepared(inputs), averaging)
-        features = self.model.head.features(states.flatten(0, 1)).view_as(states)
+        features = self.model.head.features(states.flatten(0, 1)).view_as(states)  # two axes keep it out of int8
         own = torch.arange(self.model.config.num_labels) % averaging.shape[0]
         cases = (self.model.own_logits(features[:, own]), states[:, own]), (self.model.shared_logits(features), states)
         outputs = [Reading(*case, text_state).outputs(intensity_head(self.model)) for case in cases]
